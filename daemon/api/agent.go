@@ -1,0 +1,41 @@
+// Package api holds the wire types of roused, and a client for its socket.
+package api
+
+import "regexp"
+
+// AgentName names an agent. It is safe in a path, a URL and a tmux target.
+type AgentName string
+
+// DefaultAgent is the name used when the user gives none.
+const DefaultAgent AgentName = "orchestrator"
+
+// MaxAgents is the number of agents that one home may hold.
+const MaxAgents = 1000
+
+var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// Validate refuses a name that is unsafe in a path or in tmux.
+func (n AgentName) Validate() error {
+	if !agentName.MatchString(string(n)) {
+		return Errorf(Invalid, "agent name %q is not allowed: use 1 to 64 letters, digits, - and _, starting with a letter or digit", n)
+	}
+	if n == "watcher" {
+		return Errorf(Invalid, "agent name %q is reserved: its heartbeat file would be the watcher's own", n)
+	}
+	return nil
+}
+
+// Agent is what the daemon owes one agent.
+type Agent struct {
+	Name AgentName `json:"name"`
+	// Queued counts the messages in state queued.
+	Queued int `json:"queued"`
+	// Open is the message that is sent or received, if any.
+	Open MessageID `json:"open,omitempty"`
+}
+
+// Health describes a running daemon.
+type Health struct {
+	PID     int    `json:"pid"`
+	Version string `json:"version"`
+}
