@@ -1,0 +1,153 @@
+// Package model is a scripted Anthropic Messages API. It lets tests drive a real
+// agent, and shows them what a model would have been told.
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+	"unique"
+)
+
+// Script decides the reply to a request. It may be called concurrently.
+type Script func(Request) Reply
+
+// Server is the API, on loopback.
+type Server struct {
+	address string
+
+	mu       sync.Mutex
+	http     *http.Server
+	script   Script
+	requests []Request
+	// arrived is closed and replaced on each request.
+	arrived chan struct{}
+	// texts holds each text once, since every request repeats all before it.
+	texts map[unique.Handle[string]]struct{}
+}
+
+// Start serves Default on a loopback port, or on any free one if port is 0.
+func Start(port int) (*Server, error) {
+	s := &Server{
+		address: fmt.Sprintf("127.0.0.1:%d", port),
+		script:  Default,
+		arrived: make(chan struct{}),
+		texts:   map[unique.Handle[string]]struct{}{},
+	}
+	return s, s.Resume()
+}
+
+// URL is the value for ANTHROPIC_BASE_URL.
+func (s *Server) URL() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return "http://" + s.address
+}
+
+// Stop cuts every connection and refuses new ones.
+func (s *Server) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_ = s.http.Close()
+}
+
+// Resume listens again on the same port, after Stop.
+func (s *Server) Resume() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", s.address)
+	if err != nil {
+		return fmt.Errorf("cannot serve the scripted model: %w", err)
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /v1/messages", s.messages)
+	routes.HandleFunc("POST /v1/messages/count_tokens", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, `{"input_tokens":10}`)
+	})
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
+	s.address, s.http = listener.Addr().String(), server
+	go func() { _ = server.Serve(listener) }()
+	return nil
+}
+
+// Use replaces the script for all later requests.
+func (s *Server) Use(script Script) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.script = script
+}
+
+// Requests returns the requests so far, oldest first, without side calls.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clip(s.requests)
+}
+
+// Await returns the first request that matches, be it past or still to come.
+func (s *Server) Await(ctx context.Context, match func(Request) bool) (Request, error) {
+	for seen := 0; ; {
+		s.mu.Lock()
+		fresh, arrived := s.requests[seen:], s.arrived
+		s.mu.Unlock()
+		if i := slices.IndexFunc(fresh, match); i >= 0 {
+			return fresh[i], nil
+		}
+		seen += len(fresh)
+		if !pass(ctx, arrived) {
+			return Request{}, fmt.Errorf("none of %d requests to the model matched: %w", seen, ctx.Err())
+		}
+	}
+}
+
+type requestBody struct {
+	Model    string       `json:"model"`
+	Stream   bool         `json:"stream"`
+	Messages Conversation `json:"messages"`
+	Tools    []struct{}   `json:"tools"`
+}
+
+func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
+	at := time.Now()
+	var body requestBody
+	// Only once the body is read to its end does net/http notice a hang-up.
+	data, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = json.Unmarshal(data, &body)
+	}
+	if err != nil {
+		(&Failure{Status: http.StatusBadRequest, Type: "invalid_request_error", Message: err.Error()}).write(w)
+		return
+	}
+	// A request that offers no tools is a side call, such as for a title.
+	reply := Reply{Text: `{"title":"Scripted"}`}
+	if len(body.Tools) > 0 {
+		request, script := s.record(Request{At: at, Session: r.Header.Get("X-Claude-Code-Session-Id"), Messages: body.Messages})
+		reply = script(request)
+	}
+	reply.write(r.Context(), w, &body)
+}
+
+func (s *Server) record(request Request) (Request, Script) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, message := range request.Messages {
+		for i, block := range message.Content {
+			text := unique.Make(block.Text)
+			s.texts[text] = struct{}{}
+			message.Content[i].Text = text.Value()
+		}
+	}
+	request.Seq = len(s.requests)
+	s.requests = append(s.requests, request)
+	close(s.arrived)
+	s.arrived = make(chan struct{})
+	return request, s.script
+}
