@@ -69,6 +69,14 @@ type Alert struct {
 // Open reports whether the alert's cause still stands.
 func (a Alert) Open() bool { return !a.OneOff && a.ResolvedAt.IsZero() }
 
+// EndedAt is when an alert that is not open was over.
+func (a Alert) EndedAt() time.Time {
+	if a.OneOff {
+		return a.RaisedAt
+	}
+	return a.ResolvedAt
+}
+
 // Telling is what one channel has done about one alert.
 type Telling struct {
 	Raised   Notice `json:"raised,omitzero"`
@@ -94,9 +102,11 @@ type Notice struct {
 	Outcome  Outcome `json:"outcome"`
 	Attempts int     `json:"attempts"`
 	// FirstAt and LastAt are the times of the first and the latest attempt.
-	FirstAt time.Time `json:"first_at"`
-	LastAt  time.Time `json:"last_at"`
+	FirstAt time.Time `json:"first_at,omitzero"`
+	LastAt  time.Time `json:"last_at,omitzero"`
 	RetryAt time.Time `json:"retry_at,omitzero"`
+	// Throttled means that the service asked for no request at all before RetryAt.
+	Throttled bool `json:"throttled,omitempty"`
 	// Error is the latest failure, free of secrets.
 	Error string `json:"error,omitempty"`
 }

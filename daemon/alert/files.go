@@ -31,12 +31,6 @@ func (s Store) Path(elem ...string) string {
 	return filepath.Join(append([]string{s.dir}, elem...)...)
 }
 
-// Inboxes creates and returns the folders in which every new or resolved alert
-// appears.
-func (s Store) Inboxes() ([]string, error) {
-	return []string{s.Path(string(open)), s.Path(string(ended))}, s.create()
-}
-
 func (s Store) path(f folder, id ID) string { return s.Path(string(f), string(id)+extension) }
 
 func (s Store) openPath(agent api.AgentName, key Key) string {

@@ -125,25 +125,27 @@ func (s Store) List() ([]Alert, error) { return s.list(open, ended, history) }
 // Unarchived returns the alerts that a channel may still owe news of.
 func (s Store) Unarchived() ([]Alert, error) { return s.list(open, ended) }
 
-// Tell records what a channel has done about a, which is not yet archived.
-func (s Store) Tell(a Alert, channel Channel, told Telling) error {
-	return s.locked(func() error {
-		path, a, err := s.find(a)
-		if err != nil {
+// Tell records what a channel has done about a, which is not yet archived. It
+// returns the alert as it now stands.
+func (s Store) Tell(a Alert, channel Channel, told Telling) (now Alert, err error) {
+	err = s.locked(func() (err error) {
+		var path string
+		if path, now, err = s.find(a); err != nil {
 			return err
 		}
-		if a.Told == nil {
-			a.Told = map[Channel]Telling{}
+		if now.Told == nil {
+			now.Told = map[Channel]Telling{}
 		}
-		a.Told[channel] = told
-		return s.write(path, a)
+		now.Told[channel] = told
+		return s.write(path, now)
 	})
+	return now, err
 }
 
 // Archive moves an alert that is over, and of which nothing more will be sent,
-// to the history.
+// to the history. Doing it twice is harmless.
 func (s Store) Archive(a Alert) error {
-	return s.locked(func() error {
+	err := s.locked(func() error {
 		path, a, err := s.find(a)
 		if err != nil {
 			return err
@@ -153,6 +155,20 @@ func (s Store) Archive(a Alert) error {
 		}
 		return move(path, s.path(history, a.ID))
 	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// NewTest returns a test alert. It is not stored, so no other process sends it.
+func NewTest(reason string) Alert {
+	return stamped(Alert{Key: Test, Reason: reason}, rand.Text(), false)
+}
+
+// Keep puts an alert from NewTest straight into the history.
+func (s Store) Keep(a Alert) error {
+	return s.locked(func() error { return s.write(s.path(history, a.ID), a) })
 }
 
 // find returns the current place and content of an unarchived alert.
@@ -212,7 +228,8 @@ func cut(text string, limit int) string {
 	if len(text) > limit {
 		text = text[:limit-len(mark)] + mark
 	}
-	return strings.ToValidUTF8(text, "")
+	// No environment variable can hold a NUL.
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
 }
 
 // validate guards the two names that become a file name.

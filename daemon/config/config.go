@@ -91,7 +91,7 @@ type Alerts struct {
 	Timeout  time.Duration `key:"timeout_seconds" default:"10" doc:"The time limit of one attempt on one channel."`
 	Retry    time.Duration `key:"retry_seconds" default:"5" doc:"The wait after a channel's first failure. It doubles with each further one."`
 	RetryMax time.Duration `key:"retry_max_seconds" default:"900" doc:"The longest such wait, unless the service asks for more."`
-	GiveUp   time.Duration `key:"give_up_seconds" default:"86400" doc:"How long a failing channel is tried for an alert that is over."`
+	GiveUp   time.Duration `key:"give_up_seconds" default:"86400" doc:"How long after its end an alert is still worth sending."`
 
 	Ntfy      Ntfy      `key:"ntfy"`
 	Webhook   Webhook   `key:"webhook"`
