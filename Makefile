@@ -1,0 +1,47 @@
+PREFIX  ?= $(HOME)/.local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+FUZZTIME ?= 10s
+
+PROGRAMS := roused rouse rouse-hook
+GOBUILD  := go build -buildvcs=false -ldflags '-X rouse/daemon/home.Version=$(VERSION)'
+
+.DEFAULT_GOAL := build
+.PHONY: build run test lint bench fuzz install uninstall help
+
+build: ## Build bin/roused, bin/rouse and bin/rouse-hook
+	@scripts/setup build
+	CGO_ENABLED=1 $(GOBUILD) -o bin/roused rouse/daemon/cmd/roused
+	CGO_ENABLED=0 $(GOBUILD) -o bin/rouse rouse/watcher/cmd/rouse
+	install -m 755 scripts/rouse-hook bin/rouse-hook
+
+run: build ## Supervise Claude Code in DIR (default: here), or show a demo if it is not installed
+	@scripts/setup run
+	@scripts/run "$${DIR:-.}"
+
+# The end-to-end tests build and run programs that go's test cache cannot see.
+test: ## Install what the tests need and run them all; TESTFLAGS go to go test
+	@scripts/setup test
+	go test -count=1 -timeout 15m $(TESTFLAGS) work
+
+lint: ## Check the Go code and the shell scripts
+	@scripts/setup lint
+	.tools/bin/golangci-lint run ./daemon/... ./watcher/...
+	shellcheck scripts/* .ci/run
+
+bench: ## Measure speed beside the floor and a baseline; BENCHFLAGS go to the end-to-end rows
+	@scripts/setup test
+	go run rouse/watcher/e2e/bench $(BENCHFLAGS)
+
+fuzz: ## Run each fuzz test for FUZZTIME
+	@scripts/setup build
+	scripts/fuzz $(FUZZTIME)
+
+install: build ## Copy the programs to PREFIX/bin (default: ~/.local/bin)
+	@scripts/setup run
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(addprefix bin/,$(PROGRAMS))
+
+uninstall: ## Remove them again; messages, state and running agents stay
+	rm -f $(foreach program,$(PROGRAMS),"$(DESTDIR)$(PREFIX)/bin/$(program)")
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
