@@ -9,7 +9,7 @@ const deadThresholdKey = "monitor.watcher.orchestrator_dead_threshold_seconds"
 
 // FullStateHeartbeat returns the first multiple of interval that covers floor.
 func FullStateHeartbeat(interval, floor time.Duration) time.Duration {
-	return max(1, (floor+interval-1)/interval) * interval
+	return max(interval, (floor + interval - 1).Truncate(interval))
 }
 
 // EffectiveDeadThreshold returns the dead threshold that the ladder must use,

@@ -18,24 +18,25 @@ import (
 // at the first repeated key, so no alias can multiply its work.
 type reader struct {
 	path    string
+	text    []string // line by line
 	keys    []key
 	lines   map[string]int // where each key was set
 	sources map[string]Source
 }
 
 func (c *Config) applyYAML(path string, data []byte) error {
-	r := reader{path: path, keys: c.keys(), lines: map[string]int{}, sources: c.sources}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	if err != nil || bytes.IndexByte(text, 0) >= 0 {
 		return fmt.Errorf("%s: the file is not text: save it as UTF-8", path)
 	}
+	r := reader{path: path, text: strings.Split(string(text), "\n"), keys: c.keys(), lines: map[string]int{}, sources: c.sources}
 	for decoder, applied := yaml.NewDecoder(bytes.NewReader(text)), false; ; {
 		var document yaml.Node
 		switch err := decoder.Decode(&document); {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return r.syntaxError(text, err)
+			return r.syntaxError(err)
 		case isEmpty(document.Content[0]):
 		case applied:
 			return r.errorf(document.Line, "a second YAML document starts here: remove the --- and merge the two")
@@ -52,15 +53,18 @@ func (r reader) errorf(line int, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", r.path, line, fmt.Errorf(format, args...))
 }
 
-func (r reader) syntaxError(text []byte, err error) error {
+func (r reader) syntaxError(err error) error {
 	problem := strings.TrimPrefix(err.Error(), "yaml: ")
 	// The parser names neither the tab nor, reliably, its line.
 	if strings.Contains(problem, "tab character") || strings.Contains(problem, "cannot start any token") {
-		for i, line := range strings.Split(string(text), "\n") {
+		for i, line := range r.text {
 			if strings.HasPrefix(strings.TrimLeft(line, " "), "\t") {
 				return r.errorf(i+1, "this line is indented with a tab: YAML needs spaces")
 			}
 		}
+	}
+	if strings.HasPrefix(problem, "unknown anchor") { // The parser would quote the value.
+		problem = "a value that starts with * needs quotes"
 	}
 	var line int
 	if _, err := fmt.Sscanf(problem, "line %d:", &line); err != nil {
@@ -99,14 +103,14 @@ func (r reader) entry(name string, line int, value *yaml.Node) error {
 	}
 	i := slices.IndexFunc(r.keys, func(k key) bool { return k.name == name })
 	if i < 0 {
+		name, _, _ = strings.Cut(name, ":") // In {token:value}, the value is part of the key.
 		return r.errorf(line, "unknown key %.80q: the nearest valid key is %s", name, r.nearest(name))
 	}
 	if first, repeated := r.lines[name]; repeated {
 		return r.errorf(line, "%s is given twice, first on line %d", name, first)
 	}
 	r.lines[name] = line
-	// YAML would take the start of `!cmd args` for a tag, and drop it.
-	if value.Kind != yaml.ScalarNode || !strings.HasPrefix(value.ShortTag(), "!!") {
+	if value.Kind != yaml.ScalarNode || r.tagged(value) {
 		return r.errorf(line, "%s takes one plain value: put it in quotes if it starts with [, {, - or !", name)
 	}
 	if isEmpty(value) {
@@ -117,6 +121,12 @@ func (r reader) entry(name string, line int, value *yaml.Node) error {
 	}
 	r.sources[name] = Source(fmt.Sprintf("%s:%d", r.path, line))
 	return nil
+}
+
+// tagged spots a value such as `! grep x`, whose start YAML drops as a tag.
+func (r reader) tagged(node *yaml.Node) bool {
+	line := []rune(r.text[min(node.Line, len(r.text))-1])
+	return node.Column <= len(line) && line[node.Column-1] == '!'
 }
 
 func (r reader) firstUnder(prefix string) string {
@@ -137,12 +147,12 @@ func (r reader) nearest(name string) string {
 	consider := func(valid, spelled string) {
 		typed := lastPart(name)
 		last := min(levenshtein.ComputeDistance(typed, lastPart(spelled)), abbreviation(typed, lastPart(spelled)))
-		if distance := longest*last + levenshtein.ComputeDistance(name, valid); best == "" || distance < least {
+		if distance := longest*last + levenshtein.ComputeDistance(parent(name), parent(valid)); best == "" || distance < least {
 			best, least = valid, distance
 		}
 	}
 	for _, k := range r.keys {
-		for valid := k.name; valid != ""; valid = valid[:max(strings.LastIndex(valid, "."), 0)] {
+		for valid := k.name; valid != ""; valid = parent(valid) {
 			consider(valid, valid)
 		}
 		if k.env() != "" {
@@ -159,6 +169,8 @@ func abbreviation(typed, valid string) int {
 	}
 	return len(typed) + len(valid)
 }
+
+func parent(name string) string { return name[:max(strings.LastIndex(name, "."), 0)] }
 
 func lastPart(name string) string { return name[strings.LastIndex(name, ".")+1:] }
 
