@@ -1,0 +1,122 @@
+// Package db opens the daemon's SQLite file, and is the one way to read and
+// write it.
+package db
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+	"time"
+
+	"rouse/daemon/internal/slow"
+)
+
+const (
+	defaultBusyTimeout = 5 * time.Second
+	maxReaders         = 4
+)
+
+// Options are left zero outside tests.
+type Options struct {
+	BusyTimeout time.Duration
+	// AroundCommit wraps each commit, so that a test can die on either side.
+	AroundCommit func(commit func() error) error
+}
+
+// DB has one connection that writes, and a few that only read.
+type DB struct {
+	path    string
+	options Options
+	monitor *slow.Monitor
+	readers *sql.DB
+	writers *sql.DB
+	writer  *sql.Conn
+	jobs    chan *job
+	closing chan struct{}
+	closed  chan struct{}
+}
+
+// Open opens or creates the database at path, and brings its schema up to date.
+func Open(path string, monitor *slow.Monitor, options Options) (*DB, error) {
+	if options.BusyTimeout == 0 {
+		options.BusyTimeout = defaultBusyTimeout
+	}
+	d := &DB{
+		path: path, options: options, monitor: monitor,
+		jobs: make(chan *job, maxBatch), closing: make(chan struct{}), closed: make(chan struct{}),
+	}
+	if err := monitor.SlowSync("database open", d.connect); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the database: %w", d.explain(err)), d.disconnect())
+	}
+	go d.commitJobs()
+	if err := monitor.SlowSync("database migration", d.migrate); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the database: %w", err), d.Close())
+	}
+	return d, nil
+}
+
+func (d *DB) connect() error {
+	// SQLite gives the WAL and its index the mode of this file.
+	file, err := os.OpenFile(d.path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(file.Chmod(0o600), file.Close()); err != nil {
+		return err
+	}
+	if d.readers, err = d.pool("_query_only=1"); err != nil {
+		return err
+	}
+	d.readers.SetMaxOpenConns(maxReaders)
+	d.readers.SetMaxIdleConns(maxReaders)
+	if d.writers, err = d.pool("_journal_mode=WAL&_foreign_keys=1"); err != nil {
+		return err
+	}
+	if d.writer, err = d.writers.Conn(context.Background()); err != nil {
+		return err
+	}
+	// Savepoints journal to temporary storage, and the WAL shrinks after a burst.
+	return d.exec("PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216")
+}
+
+func (d *DB) pool(settings string) (*sql.DB, error) {
+	settings += "&_synchronous=FULL&_mutex=no&_stmt_cache_size=64&_busy_timeout=" + strconv.FormatInt(d.options.BusyTimeout.Milliseconds(), 10)
+	return sql.Open("sqlite3", "file:"+url.PathEscape(d.path)+"?"+settings)
+}
+
+// Close finishes the write in progress, and refuses later ones.
+func (d *DB) Close() error {
+	close(d.closing)
+	<-d.closed
+	return d.disconnect()
+}
+
+func (d *DB) disconnect() error {
+	var err error
+	if d.readers != nil {
+		err = d.readers.Close()
+	}
+	if d.writer != nil {
+		err = errors.Join(err, d.writer.Close())
+	}
+	if d.writers != nil {
+		err = errors.Join(err, d.writers.Close())
+	}
+	return err
+}
+
+// Read runs read on one snapshot. It never waits for a write.
+func Read[T any](d *DB, read func(Querier) (T, error)) (T, error) {
+	tx, err := d.readers.Begin()
+	if err != nil {
+		var none T
+		return none, d.explain(err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	value, err := read(tx)
+	return value, d.explain(err)
+}

@@ -1,0 +1,52 @@
+package db
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"syscall"
+
+	"github.com/mattn/go-sqlite3"
+
+	"rouse/daemon/api"
+)
+
+// Failures that no restart can cure.
+var (
+	ErrDamaged     = errors.New("is damaged")
+	ErrNewerSchema = errors.New("was written by a newer rouse")
+)
+
+// ErrStale means that a guarded update found its row in another state.
+var ErrStale = errors.New("the row is not in the state that was read")
+
+var errClosed = api.Errorf(api.Unavailable, "the daemon is going down")
+
+// explain turns the SQLite failures that a user can act on into plain words.
+func (d *DB) explain(err error) error {
+	failure, ok := errors.AsType[sqlite3.Error](err)
+	switch {
+	case !ok:
+		return err
+	case full(failure):
+		return api.Errorf(api.DiskFull, "the disk that holds %s is full, so nothing was stored: free some space and try again", filepath.Dir(d.path))
+	case failure.Code == sqlite3.ErrCorrupt, failure.Code == sqlite3.ErrNotADB:
+		return d.damaged(failure.Error())
+	case failure.Code == sqlite3.ErrBusy:
+		return api.Errorf(api.Unavailable, "another program holds a lock on %s", d.path)
+	}
+	return err
+}
+
+func full(failure sqlite3.Error) bool {
+	return failure.Code == sqlite3.ErrFull || failure.SystemErrno == syscall.ENOSPC || failure.SystemErrno == syscall.EDQUOT
+}
+
+func (d *DB) damaged(how string) error {
+	return fmt.Errorf("%s %w (%s). It has been left as it is: put a backup in its place, or move it away to start empty", d.path, ErrDamaged, how)
+}
+
+func busy(err error) bool {
+	failure, ok := errors.AsType[sqlite3.Error](err)
+	return ok && failure.Code == sqlite3.ErrBusy
+}

@@ -1,0 +1,97 @@
+// Package server maps the daemon's HTTP routes to the packages that do the work.
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/daemon/internal/store"
+)
+
+const (
+	defaultLimit  = 100
+	interruptWait = 5 * time.Second
+)
+
+// Routes are handlers by their http.ServeMux pattern.
+type Routes map[string]http.HandlerFunc
+
+// Handler serves all the given routes.
+func Handler(groups ...Routes) http.Handler {
+	mux := http.NewServeMux()
+	for _, routes := range groups {
+		for pattern, handler := range routes {
+			mux.Handle(pattern, handler)
+		}
+	}
+	mux.Handle("/", bodiless(func(r *http.Request) (api.None, error) {
+		return api.None{}, api.Errorf(api.NotFound, "the daemon has no route %s %s", r.Method, r.URL.Path)
+	}))
+	return mux
+}
+
+func bodiless[Out any](serve func(*http.Request) (Out, error)) http.HandlerFunc {
+	return api.Handle(func(r *http.Request, _ api.None) (Out, error) { return serve(r) })
+}
+
+func agent(r *http.Request) api.AgentName   { return api.AgentName(r.PathValue("name")) }
+func message(r *http.Request) api.MessageID { return api.MessageID(r.PathValue("id")) }
+
+func limited[Out any](list func(r *http.Request, limit int) (Out, error)) http.HandlerFunc {
+	return bodiless(func(r *http.Request) (none Out, err error) {
+		text := r.URL.Query().Get("limit")
+		if text == "" {
+			return list(r, defaultLimit)
+		}
+		limit, err := strconv.Atoi(text)
+		if err != nil || limit < 0 {
+			return none, api.Errorf(api.Invalid, "the limit %q is not a whole number of 0 or more", text)
+		}
+		return list(r, limit)
+	})
+}
+
+// Messages returns the routes for agents, their messages and their turns.
+func Messages(s *store.Store) Routes {
+	return Routes{
+		"GET /agents":        bodiless(func(*http.Request) ([]api.Agent, error) { return s.Agents() }),
+		"PUT /agents/{name}": bodiless(func(r *http.Request) (api.None, error) { return api.None{}, s.Register(agent(r)) }),
+		"POST /agents/{name}/messages": api.Handle(func(r *http.Request, send api.Send) (api.Receipt, error) {
+			return s.Send(agent(r), send)
+		}),
+		"GET /agents/{name}/messages": limited(func(r *http.Request, limit int) (api.Queue, error) { return s.Queue(agent(r), limit) }),
+		"POST /agents/{name}/interrupt": bodiless(func(r *http.Request) (api.Interruption, error) {
+			ctx, cancel := context.WithTimeout(r.Context(), interruptWait)
+			defer cancel()
+			return s.Interrupt(ctx, agent(r))
+		}),
+		"POST /agents/{name}/sync": api.Handle(func(r *http.Request, sync api.Sync) (api.Order, error) {
+			return s.Sync(agent(r), sync.Facts)
+		}),
+		"POST /agents/{name}/claim": api.Handle(func(r *http.Request, d api.Delivery) (api.Claim, error) { return s.Claim(agent(r), d) }),
+		"GET /messages/{id}": bodiless(func(r *http.Request) (api.Message, error) {
+			return s.Message(r.Context(), message(r), api.State(r.URL.Query().Get("wait")))
+		}),
+		"POST /messages/{id}/cancel": bodiless(func(r *http.Request) (api.Message, error) { return s.Cancel(message(r)) }),
+		"GET /changes":               changes(s),
+	}
+}
+
+func changes(s *store.Store) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/x-ndjson")
+		// The stream ends only when one side goes away, which the other sees.
+		_ = s.FollowOrders(r.Context(), func(agents map[api.AgentName]struct{}) error {
+			for name := range agents {
+				if err := json.NewEncoder(w).Encode(api.Change{Agent: name}); err != nil {
+					return err
+				}
+			}
+			return http.NewResponseController(w).Flush()
+		})
+	}
+}

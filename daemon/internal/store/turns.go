@@ -1,0 +1,111 @@
+package store
+
+import (
+	"reflect"
+
+	"go.uber.org/zap"
+
+	"rouse/daemon/api"
+	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/turns"
+)
+
+const turnColumns = `id, state, attempt, continuation, landed, awaited, stop,
+	deliveries, losses, continuations, since, ended_at, reason, last_break`
+
+func turnFields(t *turns.Turn) []any {
+	return []any{
+		&t.ID, &t.State, &t.Attempt, &t.Continuation, &t.Landed, &t.Awaited, &t.Stop,
+		&t.Deliveries, &t.Losses, &t.Continuations, (*db.Time)(&t.Since), (*db.Time)(&t.EndedAt), &t.Reason, db.JSON[api.Break]{Of: &t.Break},
+	}
+}
+
+func readTurn(q db.Querier, agent api.AgentName, id api.TurnID) (turns.Turn, bool, error) {
+	return db.One(q, turnFields, "SELECT "+turnColumns+" FROM turns WHERE agent = ? AND id = ?", agent, id)
+}
+
+func readDesk(q db.Querier, agent api.AgentName) (desk turns.Desk, err error) {
+	desk.Open, err = db.All(q, turnFields, "SELECT "+turnColumns+" FROM turns INDEXED BY turns_open WHERE agent = ? AND ended_at = 0 ORDER BY rowid", agent)
+	if err == nil {
+		desk.Head, _, err = db.One(q, func(id *api.MessageID) []any { return []any{db.Shown(id)} },
+			"SELECT id FROM messages WHERE agent = ? AND lane IS NOT NULL ORDER BY lane, id LIMIT 1", agent)
+	}
+	return desk, err
+}
+
+// edit runs change on an agent's desk, announces the Order if that changed it,
+// and returns it.
+func (s *Store) edit(tx *db.Tx, agent api.AgentName, change func(turns.Desk) error) (api.Order, error) {
+	before, err := readDesk(tx, agent)
+	if err == nil {
+		err = change(before)
+	}
+	if err != nil {
+		return api.Order{}, err
+	}
+	after, err := readDesk(tx, agent)
+	if !reflect.DeepEqual(before.Order(), after.Order()) {
+		tx.AfterCommit(func() { s.orders.Publish(agent) })
+	}
+	return after.Order(), err
+}
+
+// save stores a turn's step from before to after, with all that follows from it.
+func (s *Store) save(tx *db.Tx, agent api.AgentName, before, after turns.Turn) error {
+	if reflect.DeepEqual(before, after) {
+		return nil
+	}
+	const values = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+	err := tx.Guarded("INSERT INTO turns ("+turnColumns+", agent) VALUES ("+values+`, ?)
+		ON CONFLICT DO UPDATE SET (`+turnColumns+`) = (id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+		WHERE state = ? AND attempt = ?`, append(turnFields(&after), agent, before.State, before.Attempt)...)
+	if err == nil && after.HasMessage() {
+		err = s.saveMessage(tx, before, after)
+	}
+	if err == nil && after.State != turns.Running {
+		_, err = tx.Exec("UPDATE tool_calls SET state = 'interrupted' WHERE agent = ? AND turn = ? AND state = 'running'", agent, after.ID)
+	}
+	if err == nil && after.State == turns.Failed {
+		err = s.oweAlert(tx, agent, after)
+	}
+	tx.AfterCommit(func() {
+		s.turns.Publish(after.ID)
+		if level, text := narrate(before, after); text != "" {
+			s.log.Log(level, text, zap.String("agent", string(agent)), zap.String("turn", string(after.ID)), zap.Int("attempt", after.Attempt))
+		}
+	})
+	return err
+}
+
+func (s *Store) saveMessage(tx *db.Tx, before, after turns.Turn) error {
+	if before.MessageState() == after.MessageState() {
+		return nil
+	}
+	return tx.Guarded(`
+		UPDATE messages SET state = ?, lane = iif(?, 0, NULL), settled_at = ?,
+			received_at = CASE WHEN NOT ? THEN 0 WHEN received_at = 0 THEN ? ELSE received_at END
+		WHERE id = ? AND state = ?`,
+		after.MessageState(), after.Open(), db.Time(after.EndedAt), after.Landed, db.Time(s.now()), db.ParseID(after.ID), before.MessageState())
+}
+
+// Claim gives leave to paste a delivery, if that is what is ordered.
+func (s *Store) Claim(agent api.AgentName, delivery api.Delivery) (api.Claim, error) {
+	return db.Write(s.db, func(tx *db.Tx) (claim api.Claim, err error) {
+		if _, err := readBacklog(tx, agent); err != nil {
+			return claim, err
+		}
+		_, err = s.edit(tx, agent, func(desk turns.Desk) error {
+			turn, err := desk.Claim(delivery)
+			if err != nil {
+				return err
+			}
+			text, err := db.Value[string](tx, "SELECT text FROM messages WHERE id = ?", db.ParseID(turn.ID))
+			claim = api.Claim{Text: turn.Paste(text), Repeat: turn.State == turns.Running}
+			if err != nil || claim.Repeat {
+				return err
+			}
+			return s.save(tx, agent, turn, turn.Claimed(s.now()))
+		})
+		return claim, err
+	})
+}
