@@ -137,9 +137,17 @@ func (c Conversation) Commands() []string {
 
 // Mentions reports whether any block holds text, whoever put it there.
 func (c Conversation) Mentions(text string) bool {
-	return slices.ContainsFunc(c, func(message Message) bool {
-		return slices.ContainsFunc(message.Content, func(block Block) bool {
-			return strings.Contains(block.Text, text) || strings.Contains(block.Result.Text(), text)
-		})
+	return slices.ContainsFunc(c, func(message Message) bool { return message.Content.Mentions(text) })
+}
+
+// Mentions reports whether any block, or any result in one, holds text.
+func (c Content) Mentions(text string) bool {
+	return slices.ContainsFunc(c, func(block Block) bool {
+		return strings.Contains(block.Text, text) || block.Result.Mentions(text)
 	})
+}
+
+// Asks matches a request whose newest prompt holds text.
+func Asks(text string) func(Request) bool {
+	return func(request Request) bool { return strings.Contains(request.Messages.Prompt(), text) }
 }

@@ -11,10 +11,10 @@ import (
 // Continuation is in every prompt that asks an agent to go on with a broken turn.
 const Continuation = "Your last turn was cut short"
 
-var (
-	directive = regexp.MustCompile(`\[\[(run|say|slow|hold|stall|fail|tool) ?(.*?)\]\]`)
-	failures  = map[string]*Failure{"401": Unauthorized, "429": RateLimited, "529": Overloaded, "400": PromptTooLong}
-)
+var directive = regexp.MustCompile(`\[\[(run|say|slow|hold|stall|fail|tool) ?(.*?)\]\]`)
+
+// Failures are the errors that a fail directive can name.
+var Failures = map[string]*Failure{"401": Unauthorized, "429": RateLimited, "529": Overloaded, "400": PromptTooLong}
 
 // Default answers "done", or does what directives in the newest prompt say:
 //
@@ -52,7 +52,7 @@ func Default(request Request) Reply {
 		case verb == "stall":
 			reply.Pause = Never
 		case verb == "fail":
-			reply.Failure = failures[argument]
+			reply.Failure = Failures[argument]
 		}
 	}
 	return reply

@@ -1,0 +1,46 @@
+package rig
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"rouse/watcher/e2e/model"
+)
+
+// TranscriptPath returns the file of a session, or "" while there is none.
+func (r *Rig) TranscriptPath(session string) string {
+	paths, _ := filepath.Glob(r.ClaudePath("projects", "*", session+".jsonl"))
+	return strings.Join(paths, "")
+}
+
+// Transcript returns the messages in a session's file, in the order written. That
+// includes any that a resume would leave out.
+func (r *Rig) Transcript(session string) model.Conversation {
+	var conversation model.Conversation
+	for text := range strings.Lines(Read(r.TranscriptPath(session))) {
+		var line struct{ Message *model.Message }
+		if json.Unmarshal([]byte(text), &line) == nil && line.Message != nil {
+			conversation = append(conversation, *line.Message)
+		}
+	}
+	return conversation
+}
+
+var frameStart = regexp.MustCompile(`(?m)^\[rouse ([a-z0-9.-]+)\]`)
+
+// Frames returns the id of every frame in the prompts, in order. Two frames in one
+// prompt come as "A+B", so that a merge cannot pass for two turns.
+func Frames(prompts []string) []string {
+	var frames []string
+	for _, prompt := range prompts {
+		var ids []string
+		for _, match := range frameStart.FindAllStringSubmatch(prompt, -1) {
+			ids = append(ids, match[1])
+		}
+		frames = append(frames, strings.Join(ids, "+"))
+	}
+	return slices.DeleteFunc(frames, func(frame string) bool { return frame == "" })
+}
