@@ -29,7 +29,7 @@ lint: ## Check the Go code and the shell scripts
 	shellcheck scripts/* .ci/run
 
 bench: ## Measure speed beside the floor and a baseline; BENCHFLAGS go to the end-to-end rows
-	@scripts/setup test
+	@scripts/setup bench
 	go run rouse/watcher/e2e/bench $(BENCHFLAGS)
 
 fuzz: ## Run each fuzz test for FUZZTIME

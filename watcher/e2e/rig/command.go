@@ -15,7 +15,8 @@ type Result struct {
 	Code           int
 }
 
-func (r *Rig) lookPath(program string) string {
+// LookPath finds a program on the PATH of whoever runs the tests.
+func (r *Rig) LookPath(program string) string {
 	r.T.Helper()
 	path, err := exec.LookPath(program)
 	r.Must(err)

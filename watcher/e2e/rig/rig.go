@@ -70,7 +70,7 @@ func New(t T) *Rig {
 	r.Must(err)
 	r.WorkDir, r.Home = r.Dir, home.At(r.Path("rouse"))
 	r.Env = []string{
-		"PATH=" + r.Mkdir("path") + ":" + filepath.Dir(r.lookPath("tmux")) + ":/usr/bin:/bin",
+		"PATH=" + r.Mkdir("path") + ":" + filepath.Dir(r.LookPath("tmux")) + ":/usr/bin:/bin",
 		"HOME=" + r.Mkdir("home"),
 		"TMPDIR=" + r.Mkdir("tmp"),
 		"XDG_RUNTIME_DIR=" + r.Mkdir("run"),

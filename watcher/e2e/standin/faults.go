@@ -4,7 +4,11 @@
 // logs what it saw; see Control.
 package standin
 
-import "time"
+import (
+	"time"
+	// A machine may have no zone files.
+	_ "time/tzdata"
+)
 
 // Faults are the ways in which the stand-in misbehaves. The zero value is healthy.
 type Faults struct {

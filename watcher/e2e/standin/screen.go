@@ -84,15 +84,19 @@ func (a *agent) bottomRows(width, height int) (rows []string, column int) {
 		hint = "esc to interrupt"
 		rows = append(rows, a.busyRow(), "")
 	}
-	typed := last(wrap(a.box.shown(), width-3), max(height/2, 1))
+	typed := wrap(a.box.shown(), width-3)
 	column = 2 + ansi.StringWidth(typed[len(typed)-1])
+	mark, label := promptMark, ""
+	if hidden := len(typed) - max(height/2-5, 3); hidden > 0 {
+		typed, mark, label = typed[hidden:], "  ", fmt.Sprintf("─── ↑ %d more ", hidden)
+	}
 	// Claude Code draws its own cursor, in reverse video, over a suggestion too.
 	cursor := "\x1b[7m \x1b[0m"
 	if suggestion := []rune(a.faults.Suggestion); len(suggestion) > 0 && len(a.box.pieces) == 0 {
 		cursor = "\x1b[7m" + string(suggestion[:1]) + "\x1b[0;2m" + string(suggestion[1:]) + "\x1b[0m"
 	}
-	rule := "\x1b[38;5;244m" + strings.Repeat("─", width) + "\x1b[39m"
-	rows = append(append(rows, rule), strings.Split(promptMark+strings.Join(typed, "\n  ")+cursor, "\n")...)
+	rule := strings.Repeat("─", width)
+	rows = append(append(rows, label+rule), strings.Split(mark+strings.Join(typed, "\n  ")+cursor, "\n")...)
 	return append(rows, rule, "  \x1b[38;5;248m⏸ manual mode on · "+hint+"\x1b[39m"), column
 }
 

@@ -1,0 +1,127 @@
+// Command bench measures rouse on real Claude Code and tmux. Each row runs rouse,
+// the floor and a baseline in turn, so that their ratios hold on a noisy machine.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"rouse/watcher/e2e/rig"
+)
+
+// row is one kind of work. Adding one takes a file and an entry in rows.
+type row struct {
+	name, work string
+	rounds     int
+	// target is the most that rouse may take, given the floor.
+	target func(floor time.Duration) time.Duration
+	// prepare returns the floor, then rouse, then any baselines.
+	prepare func(*rig.Rig) []contender
+}
+
+// contender does the work once, and says how long the part that counts took.
+type contender struct {
+	name string
+	once func() time.Duration
+}
+
+var rows = []row{sendRow, respawnRow, hookRow}
+
+func main() {
+	only := flag.String("rows", "", "run only the rows whose name matches this regular expression")
+	rounds := flag.Int("rounds", 0, "rounds for each row, instead of its own number")
+	flag.Parse()
+	wanted, err := regexp.Compile(*only)
+	if err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(rig.Isolate(func() int {
+		printSetting()
+		for _, row := range rows {
+			if *rounds > 0 {
+				row.rounds = *rounds
+			}
+			if wanted.MatchString(row.name) {
+				row.measure()
+			}
+		}
+		return 0
+	}))
+}
+
+func printSetting() {
+	run := new(run)
+	defer run.end()
+	r := rig.New(run)
+	claude := r.Output(r.Start(r.Command(rig.ClaudeProgram(), "--version"))())
+	fmt.Printf("%d cores, %s, %s, %s\n", runtime.NumCPU(), runtime.Version(), r.Tmux("-V"), claude)
+}
+
+func (row row) measure() {
+	run := new(run)
+	defer run.end()
+	contenders := row.prepare(rig.New(run))
+	times := make([][]time.Duration, len(contenders))
+	// Round 0 warms up. The order turns, so that nobody always follows the same other.
+	for round := range row.rounds + 1 {
+		for i := range contenders {
+			i = (i + round) % len(contenders)
+			if took := contenders[i].once(); round > 0 {
+				times[i] = append(times[i], took)
+			}
+		}
+	}
+
+	fmt.Printf("\n%s: %s (%d rounds)\n", row.name, row.work, row.rounds)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\tmedian ms\tp90 ms\t× floor\t")
+	floor := percentile(times[0], 50)
+	for i, contender := range contenders {
+		median := percentile(times[i], 50)
+		fmt.Fprintf(table, "  %s\t%.1f\t%.1f\t%.2f\t", contender.name, ms(median), ms(percentile(times[i], 90)), ms(median)/ms(floor))
+		if target := row.target(floor); i == 1 {
+			fmt.Fprintf(table, "target %.1f ms: %s", ms(target), map[bool]string{true: "met", false: "missed"}[median <= target])
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush()
+}
+
+func percentile(times []time.Duration, p int) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)*p/100]
+}
+
+func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+// run is to the rig what a test is.
+type run struct {
+	failed   bool
+	cleanups []func()
+}
+
+func (*run) Helper()                         {}
+func (*run) Logf(format string, args ...any) { log.Printf(format, args...) }
+func (r *run) Failed() bool                  { return r.failed }
+func (r *run) Cleanup(cleanup func())        { r.cleanups = append(r.cleanups, cleanup) }
+
+func (r *run) Fatalf(format string, args ...any) {
+	r.Logf(format, args...)
+	r.failed = true
+	r.end()
+	os.Exit(1)
+}
+
+func (r *run) end() {
+	for len(r.cleanups) > 0 {
+		cleanup := r.cleanups[len(r.cleanups)-1]
+		r.cleanups = r.cleanups[:len(r.cleanups)-1]
+		cleanup()
+	}
+}

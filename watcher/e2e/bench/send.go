@@ -1,0 +1,43 @@
+package main
+
+import (
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"rouse/watcher/e2e/rig"
+)
+
+var sendRow = row{
+	name:   "send",
+	work:   "a 200-byte message, from the start of the command to the model request",
+	rounds: 40,
+	target: func(floor time.Duration) time.Duration { return floor + 20*time.Millisecond },
+	prepare: func(r *rig.Rig) []contender {
+		agent := r.NewClaude("main").Up()
+		floor, baseline := startBare(r), startBare(r)
+		return []contender{
+			{"floor: a bare tmux paste, no hooks", timeSend(r, floor.Pane, floor.Submit)},
+			{"rouse send", timeSend(r, agent.Pane(), func(text string) { r.Rouse("send", text) })},
+			{"baseline: paste, sleep 100 ms, Enter", timeSend(r, baseline.Pane, baseline.pasteSleepEnter)},
+		}
+	},
+}
+
+func timeSend(r *rig.Rig, pane rig.Pane, send func(text string)) func() time.Duration {
+	return func() time.Duration {
+		text, answer := message()
+		began := time.Now()
+		send(text)
+		took := r.AwaitRequest(text).At.Sub(began)
+		awaitRest(r, pane, answer)
+		return took
+	}
+}
+
+// message returns 200 bytes that were never sent before, and the answer they get.
+func message() (text, answer string) {
+	answer = rand.Text()
+	text = "[[say " + answer + "]] "
+	return text + strings.Repeat("x", 200-len(text)), "● " + answer
+}
