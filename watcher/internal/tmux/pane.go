@@ -1,0 +1,211 @@
+package tmux
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"rouse/daemon/api"
+)
+
+const tagOption = "@rouse"
+
+// PaneID is tmux's own name for a pane, as in "%3". A new server reuses it.
+type PaneID string
+
+// Pane is an agent's pane, and the process that tmux started in it.
+type Pane struct {
+	ID  PaneID
+	PID int
+	TTY string
+	// Dead is set once tmux has seen the process end, and ExitCode if it ended
+	// by itself and tmux has reaped it.
+	Dead     bool
+	ExitCode *int
+	Rows     int
+	window   string
+}
+
+const paneFormat = "#{pane_id},#{pane_pid},#{pane_tty},#{pane_dead},#{pane_dead_status},#{pane_height},#{window_id},#{" + tagOption + "}"
+
+// parsePane returns the pane in a line of paneFormat, and its tag.
+func parsePane(text string) (Pane, string, error) {
+	field := strings.SplitN(text, ",", 8)
+	if len(field) != 8 {
+		return Pane{}, "", fmt.Errorf("tmux described a pane as %q", text)
+	}
+	pane := Pane{ID: PaneID(field[0]), TTY: field[2], Dead: field[3] == "1", window: field[6]}
+	pane.PID, _ = strconv.Atoi(field[1])
+	pane.Rows, _ = strconv.Atoi(field[5])
+	if code, err := strconv.Atoi(field[4]); err == nil {
+		pane.ExitCode = &code
+	}
+	return pane, field[7], nil
+}
+
+func (s *Server) tag(agent api.AgentName) string { return s.home + "/" + string(agent) }
+
+// owned is a format that is true only in the agent's own pane.
+func (s *Server) owned(agent api.AgentName) string {
+	return "#{==:#{" + tagOption + "}," + s.tag(agent) + "}"
+}
+
+// Find returns the agent's pane, wherever the user has moved it.
+func (s *Server) Find(ctx context.Context, agent api.AgentName) (Pane, error) {
+	list := command{"list-panes", "-a", "-f", s.owned(agent), "-F", paneFormat}
+	blocks, err := s.run(ctx, list)
+	if errors.Is(err, errDetached) {
+		// The client goes with its session, which may be just what happened.
+		blocks, err = s.run(ctx, list)
+	}
+	if err != nil {
+		return Pane{}, err
+	}
+	if len(blocks) == 0 {
+		return Pane{}, ErrAbsent
+	}
+	pane, _, err := parsePane(blocks[0][0])
+	return pane, err
+}
+
+// Program is what to run in a pane. No shell reads Argv, if it has two words.
+type Program struct {
+	Argv []string
+	// Env is one NAME=value. It shows on a command line.
+	Env string
+}
+
+// Open makes a window for the agent, and the session and server if need be.
+func (s *Server) Open(ctx context.Context, agent api.AgentName, program Program) (Pane, error) {
+	s.creating.Lock()
+	defer s.creating.Unlock()
+	// tmux runs a list through before it looks at exits, so the pane is never
+	// without its tag. Until then a name of its own finds it.
+	window := "rouse-" + rand.Text()
+	target := "=" + s.session + ":=" + window
+	run := slices.Concat(command{"-d", "-n", window, "-e", program.Env, "-P", "-F", paneFormat, "--"}, program.Argv)
+	claim := []command{
+		{"set-option", "-p", "-t", target, tagOption, s.tag(agent)},
+		{"set-option", "-p", "-t", target, "remain-on-exit", "on"},
+		{"set-option", "-t", target, "destroy-unattached", "off"},
+		// Or the control client would be moved into one of the user's sessions.
+		{"set-option", "-t", target, "detach-on-destroy", "on"},
+		{"rename-window", "-t", target, string(agent)},
+	}
+	create := slices.Concat(command{"new-window", "-t", "=" + s.session + ":"}, run)
+	text, err := s.runOnce(ctx, nil, slices.Insert(claim, 0, create)...)
+	if errors.Is(err, ErrAbsent) {
+		var wrapper []string
+		if wrapper, err = s.prepare(ctx); err != nil {
+			return Pane{}, err
+		}
+		create = slices.Concat(command{"new-session", "-s", s.session, "-x", "160", "-y", "48"}, run)
+		text, err = s.runOnce(ctx, wrapper, slices.Insert(slices.Clip(claim), 0, create)...)
+	}
+	if err != nil {
+		return Pane{}, err
+	}
+	pane, _, err := parsePane(text[strings.LastIndexByte(text, '\n')+1:])
+	return pane, err
+}
+
+// Reuse runs program in the agent's pane, whose last process has ended.
+func (s *Server) Reuse(ctx context.Context, agent api.AgentName, pane Pane, program Program) (Pane, error) {
+	respawn := slices.Concat(command{"respawn-pane", "-k", "-t", string(pane.ID), "-e", program.Env, "--"}, program.Argv)
+	if err := s.when(ctx, pane, s.runs(agent, pane), respawn); err != nil {
+		return Pane{}, err
+	}
+	return s.Find(ctx, agent)
+}
+
+// Remove closes the agent's pane, whose process has ended.
+func (s *Server) Remove(ctx context.Context, agent api.AgentName, pane Pane) error {
+	err := s.when(ctx, pane, s.runs(agent, pane), command{"kill-pane", "-t", string(pane.ID)})
+	if errors.Is(err, errDetached) {
+		// It was the session's last pane.
+		return nil
+	}
+	return err
+}
+
+// Disown leaves a pane to the user, who has put something else in it.
+func (s *Server) Disown(ctx context.Context, agent api.AgentName, pane Pane) error {
+	return s.when(ctx, pane, s.owned(agent), command{"set-option", "-p", "-u", "-t", string(pane.ID), tagOption})
+}
+
+// Type puts bytes on the terminal of the pane's process, unchanged. Unlike
+// send-keys, it works under copy mode and leaves that be.
+func (s *Server) Type(ctx context.Context, agent api.AgentName, pane Pane, keys string) error {
+	buffer := "rouse-" + s.tag(agent)
+	if _, err := s.run(ctx, command{"set-buffer", "-b", buffer, "--", keys}); err != nil {
+		return err
+	}
+	// A paste into a dead pane crashes tmux 3.3a, so the server itself checks.
+	alive := "#{&&:" + s.runs(agent, pane) + ",#{==:#{pane_dead},0}}"
+	err := s.when(ctx, pane, alive, command{"paste-buffer", "-d", "-r", "-b", buffer, "-t", string(pane.ID)})
+	if err != nil {
+		_, _ = s.run(ctx, command{"delete-buffer", "-b", buffer})
+	}
+	return err
+}
+
+// runs is a format that is true while the pane is as it was read.
+func (s *Server) runs(agent api.AgentName, pane Pane) string {
+	return "#{&&:" + s.owned(agent) + ",#{==:#{pane_pid}," + strconv.Itoa(pane.PID) + "}}"
+}
+
+// when runs cmd if condition holds in the pane, with nothing in between.
+func (s *Server) when(ctx context.Context, pane Pane, condition string, cmd command) error {
+	blocks, err := s.run(ctx, command{"if-shell", "-F", "-t", string(pane.ID), condition, line(cmd), "display-message -p refused"})
+	if err == nil && len(blocks) > 0 {
+		return ErrAbsent
+	}
+	return err
+}
+
+// Capture is a pane at one moment.
+type Capture struct {
+	Pane
+	// Lines are the visible rows, with their SGR sequences.
+	Lines []string
+	// Viewed is set when a real client shows the pane, and InputAt is the end
+	// of the second in which one of those last had input.
+	Viewed  bool
+	InputAt time.Time
+}
+
+// Capture reads the agent's pane.
+func (s *Server) Capture(ctx context.Context, agent api.AgentName, id PaneID) (Capture, error) {
+	blocks, err := s.run(ctx,
+		command{"display-message", "-p", "-t", string(id), paneFormat},
+		command{"capture-pane", "-p", "-e", "-t", string(id)},
+		command{"list-clients", "-F", clientFormat})
+	if err != nil {
+		return Capture{}, err
+	}
+	if len(blocks) != 3 {
+		return Capture{}, fmt.Errorf("tmux gave %d replies to 3 commands", len(blocks))
+	}
+	pane, tag, err := parsePane(blocks[0][0])
+	if err != nil {
+		return Capture{}, err
+	}
+	if tag != s.tag(agent) {
+		return Capture{}, ErrAbsent
+	}
+	capture := Capture{Pane: pane, Lines: blocks[1]}
+	for _, viewer := range parseClients(blocks[2]) {
+		if viewer.window == pane.window {
+			capture.Viewed = true
+			if viewer.inputAt.After(capture.InputAt) {
+				capture.InputAt = viewer.inputAt
+			}
+		}
+	}
+	return capture, nil
+}
