@@ -1,0 +1,136 @@
+package claude
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"rouse/watcher/internal/kinds"
+)
+
+// refusedFlags would make each start a different conversation, or none.
+var refusedFlags = map[string]string{
+	"-r": pickSession, "--resume": pickSession, "-c": pickSession, "--continue": pickSession,
+	"--session-id": pickSession, "--fork-session": pickSession, "--from-pr": pickSession, "--teleport": pickSession,
+	"-p": staysOpen, "--print": staysOpen, "--bg": staysOpen, "--background": staysOpen, "--tmux": staysOpen,
+	"--no-session-persistence": "rouse resumes from the transcript, so one must be kept",
+	"--":                       noPrompt,
+}
+
+const (
+	pickSession = "rouse keeps track of the session itself; name one with `rouse up --session ID`"
+	staysOpen   = "the agent must stay open in its pane"
+	noPrompt    = "a prompt there would be repeated at each respawn; use `rouse send`"
+)
+
+// Command implements kinds.Kind.
+func (Kind) Command(launch kinds.Launch) (kinds.Command, error) {
+	if err := uuid.Validate(string(launch.Session)); err != nil {
+		return kinds.Command{}, fmt.Errorf("session %q is not a Claude Code session id, which is a UUID", launch.Session)
+	}
+	args, own, err := splitArgs(launch.Args)
+	if err != nil {
+		return kinds.Command{}, err
+	}
+	settings, err := withHooks(own, launch)
+	if err != nil {
+		return kinds.Command{}, fmt.Errorf("cannot read the agent's --settings: %w", err)
+	}
+	session := "--session-id"
+	if launch.Resume {
+		session = "--resume"
+	}
+	return kinds.Command{
+		Args: slices.Concat([]string{session, string(launch.Session), "--settings", launch.SettingsFile}, args),
+		// The first would repeat side effects on resume. The others are set in a
+		// tool call of another Claude Code, and would make this one its child.
+		Env: launch.Env.Without("CLAUDE_CODE_RESUME_INTERRUPTED_TURN", "CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION",
+			"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID"),
+		Settings: settings,
+	}, nil
+}
+
+// splitArgs takes the user's --settings out: Claude Code reads only the last.
+func splitArgs(given []string) (args []string, settings string, err error) {
+	if len(given) > 0 && !strings.HasPrefix(given[0], "-") {
+		return nil, "", fmt.Errorf("the agent argument %q is not a flag: %s", given[0], noPrompt)
+	}
+	for i := 0; i < len(given); i++ {
+		flag, value, joined := strings.Cut(given[i], "=")
+		switch why, refused := refusedFlags[flag]; {
+		case refused:
+			return nil, "", fmt.Errorf("the agent argument %s is not allowed: %s", flag, why)
+		case flag != "--settings":
+			args = append(args, given[i])
+		case joined:
+			settings = value
+		case i+1 == len(given):
+			return nil, "", errors.New("the agent argument --settings needs a value")
+		default:
+			i++
+			settings = given[i]
+		}
+	}
+	return args, settings, nil
+}
+
+type hookGroup struct {
+	Hooks []hookCommand `json:"hooks"`
+}
+
+type hookCommand struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+}
+
+// withHooks returns the user's settings, as JSON or a file, with ours added.
+func withHooks(own string, launch kinds.Launch) ([]byte, error) {
+	text, err := readSettings(own, launch.Dir)
+	if err != nil {
+		return nil, err
+	}
+	var known struct {
+		Hooks map[string][]json.RawMessage `json:"hooks"`
+	}
+	var settings map[string]json.RawMessage
+	if err := errors.Join(json.Unmarshal(text, &settings), json.Unmarshal(text, &known)); err != nil {
+		return nil, err
+	}
+	if settings == nil {
+		return nil, errors.New("it is not a JSON object")
+	}
+	if known.Hooks == nil {
+		known.Hooks = map[string][]json.RawMessage{}
+	}
+	for event := range hookEvents {
+		group, err := json.Marshal(hookGroup{[]hookCommand{{Type: "command", Command: launch.Hook(event)}}})
+		if err != nil {
+			return nil, err
+		}
+		known.Hooks[event] = append(known.Hooks[event], group)
+	}
+	if settings["hooks"], err = json.Marshal(known.Hooks); err != nil {
+		return nil, err
+	}
+	return json.Marshal(settings)
+}
+
+func readSettings(own, dir string) ([]byte, error) {
+	switch {
+	case own == "":
+		return []byte("{}"), nil
+	case strings.HasPrefix(strings.TrimSpace(own), "{"):
+		return []byte(own), nil
+	case !filepath.IsAbs(own):
+		own = filepath.Join(dir, own)
+	}
+	text, err := os.ReadFile(own)
+	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+}

@@ -1,0 +1,126 @@
+package claude
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"rouse/watcher/internal/kinds"
+)
+
+type transcriptLine struct {
+	Type      string         `json:"type"`
+	Subtype   string         `json:"subtype"`
+	At        time.Time      `json:"timestamp"`
+	PromptID  kinds.PromptID `json:"promptId"`
+	Sidechain bool           `json:"isSidechain"`
+	Meta      bool           `json:"isMeta"`
+	Summary   bool           `json:"isCompactSummary"`
+	APIError  bool           `json:"isApiErrorMessage"`
+	Error     string         `json:"error"`
+	Message   struct {
+		Model      string  `json:"model"`
+		StopReason string  `json:"stop_reason"`
+		Content    content `json:"content"`
+	} `json:"message"`
+	Attachment struct {
+		Type   string  `json:"type"`
+		Prompt content `json:"prompt"`
+	} `json:"attachment"`
+}
+
+type block struct {
+	Type      string          `json:"type"`
+	Text      string          `json:"text"`
+	ID        string          `json:"id"`
+	Name      string          `json:"name"`
+	Input     json.RawMessage `json:"input"`
+	ToolUseID string          `json:"tool_use_id"`
+}
+
+// content is a list of blocks, or a string that stands for one text block.
+type content []block
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		*c = content{{Type: "text"}}
+		return json.Unmarshal(data, &(*c)[0].Text)
+	}
+	return json.Unmarshal(data, (*[]block)(c))
+}
+
+func (c content) text() string {
+	var text strings.Builder
+	for _, b := range c {
+		text.WriteString(b.Text)
+	}
+	return text.String()
+}
+
+// Transcript implements kinds.Kind. Most lines say nothing about a turn, and a
+// line that a kill cut short is lost to Claude Code too.
+func (Kind) Transcript(text []byte) []kinds.Event {
+	var line transcriptLine
+	if bytes.HasPrefix(text, []byte(`{"type":"api-request`)) || json.Unmarshal(text, &line) != nil || line.Sidechain {
+		return nil
+	}
+	var events []kinds.Event
+	switch {
+	case line.Type == "user":
+		events = line.fromUser()
+	case line.Type == "assistant":
+		events = line.fromAssistant()
+	case line.Subtype == "turn_duration":
+		events = []kinds.Event{{Kind: kinds.Closed}}
+	case line.Attachment.Type == "queued_command":
+		// A prompt that a running turn took in.
+		prompt := line.Attachment.Prompt.text()
+		events = []kinds.Event{{Kind: kinds.Prompted, Text: prompt, Internal: isInternal(prompt)}}
+	}
+	for i := range events {
+		events[i].At, events[i].Prompt = line.At, line.PromptID
+	}
+	return events
+}
+
+// localEcho starts what slash and shell commands leave, which begins no turn.
+var localEcho = []string{"<command-name>", "<local-command-", "<bash-input>", "<bash-stdout>", "/compact"}
+
+func (l transcriptLine) fromUser() []kinds.Event {
+	var events []kinds.Event
+	for _, b := range l.Message.Content {
+		if b.Type == "tool_result" {
+			events = append(events, kinds.Event{Kind: kinds.CallRecorded, Call: call(b.ToolUseID, "", nil)})
+		}
+	}
+	text := l.Message.Content.text()
+	starts := func(prefix string) bool { return strings.HasPrefix(text, prefix) }
+	switch {
+	case starts("[Request interrupted by user"):
+		return append(events, kinds.Event{Kind: kinds.Interrupted})
+	case len(events) > 0 || l.Meta || l.Summary || slices.ContainsFunc(localEcho, starts):
+		return events
+	}
+	return []kinds.Event{{Kind: kinds.Prompted, Text: text, Internal: isInternal(text)}}
+}
+
+func (l transcriptLine) fromAssistant() []kinds.Event {
+	text := l.Message.Content.text()
+	switch {
+	case l.APIError:
+		return []kinds.Event{{Kind: kinds.Failed, Failure: classify(l.Error, text)}}
+	case l.Message.Model == "<synthetic>":
+		return nil
+	case l.Message.StopReason == "end_turn" && text != "":
+		return []kinds.Event{{Kind: kinds.Answered, Text: text}}
+	}
+	var events []kinds.Event
+	for _, b := range l.Message.Content {
+		if b.Type == "tool_use" {
+			events = append(events, kinds.Event{Kind: kinds.CallBegan, Call: call(b.ID, b.Name, b.Input)})
+		}
+	}
+	return events
+}

@@ -1,0 +1,33 @@
+package kinds
+
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"rouse/daemon/api"
+)
+
+// FirstLine opens a paste, so that no message can start with a command.
+func FirstLine(id api.FrameID) string { return "[rouse " + string(id) + "]" }
+
+// LastLine closes a paste, so that no message can end in a line continuation.
+// Whatever holds it holds the whole message.
+func LastLine(id api.FrameID) string { return "[end rouse " + string(id) + "]" }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u0085", "\n", "\u2028", "\n", "\u2029", "\n")
+
+// Inert returns text with nothing in it that a terminal program would act on.
+// Lines end in LF; control and invisible characters are dropped, but for the
+// joiners that scripts and emoji need.
+func Inert(text string) string {
+	const joiner, nonJoiner = '\u200d', '\u200c'
+	text = strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && r != joiner && r != nonJoiner && unicode.In(r, unicode.Cc, unicode.Cf) {
+			return -1
+		}
+		return r
+	}, lineEnds.Replace(text))
+	return strings.TrimRight(norm.NFC.String(text), "\n")
+}

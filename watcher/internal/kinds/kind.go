@@ -1,0 +1,71 @@
+// Package kinds says, in terms that fit any agent, what rouse needs to know of
+// one. Each kind of agent implements Kind in a package of its own.
+package kinds
+
+import "rouse/daemon/api"
+
+// Name is the value of --kind.
+type Name string
+
+// Kind is all that is particular to one make of agent.
+type Kind interface {
+	// Command says how to start the agent, or why these arguments will not do.
+	Command(Launch) (Command, error)
+	// Locate says where an agent with this environment keeps its files.
+	Locate(env Env, dir string, session Session, pid int) Places
+	// Hook reads the payload of one hook event.
+	Hook(event string, payload []byte) (Event, error)
+	// Transcript reads one line of a transcript.
+	Transcript(line []byte) []Event
+	// Screen reads a pane's rows and the agent's status file, which may be nil.
+	// pasted is what Paste last returned for an unsettled turn, or empty.
+	Screen(rows []string, status []byte, pasted string) Screen
+	// Paste returns the bytes that put text, framed and inert, into the input
+	// box of a pane with this many rows. They do not submit it.
+	Paste(id api.FrameID, text string, rows int) string
+	// Traits returns the agent's constants.
+	Traits() Traits
+}
+
+// Traits are the constants of a kind.
+type Traits struct {
+	// Program is the executable's usual name.
+	Program string
+	// What to type. Clear empties a box that holds text; Probe is read and
+	// ignored; Compact is a whole command, submitted.
+	Submit, Interrupt, Clear, Probe, Compact string
+}
+
+// Session is an agent's own id for a conversation.
+type Session string
+
+// Launch is what one start of an agent is made from.
+type Launch struct {
+	Dir     string
+	Args    []string
+	Env     Env
+	Session Session
+	// Resume is set when the session has a conversation to go on with.
+	Resume bool
+	// Hook returns the shell command that records an event.
+	Hook func(event string) string
+	// SettingsFile is where Command.Settings will be written.
+	SettingsFile string
+}
+
+// Command is how to start an agent.
+type Command struct {
+	Args     []string
+	Env      Env
+	Settings []byte
+}
+
+// Places are an agent's own files, which rouse only reads. Any may be missing.
+type Places struct {
+	Transcript  string
+	ToolResults string
+	Status      string
+	Credentials string
+	// Endpoint is the address of the model's API.
+	Endpoint string
+}

@@ -1,0 +1,254 @@
+package liveness
+
+import (
+	"strings"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/daemon/config"
+	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/turns"
+)
+
+// State is what the watcher must remember of an agent across its own restarts.
+type State struct {
+	// Down says why the agent is to stay stopped. It is empty if it should run.
+	Down Reason `json:"down,omitempty"`
+	// Run is nil between two processes.
+	Run      *Run         `json:"run,omitempty"`
+	Starts   Starts       `json:"starts,omitzero"`
+	Respawns int          `json:"respawns"`
+	Turns    turns.Ledger `json:"turns"`
+	Trouble  Trouble      `json:"trouble,omitzero"`
+	// Gates are the causes that are present, also those past their ceiling.
+	Gates  []Gate `json:"gates,omitempty"`
+	Excuse Excuse `json:"excuse,omitzero"`
+	// Overridden is the last anchor that the idle-pane guard counted.
+	Overridden time.Time `json:"overridden,omitzero"`
+}
+
+// Run is what is known of one process of the agent.
+type Run struct {
+	StartedAt time.Time `json:"startedAt"`
+	ReadyAt   time.Time `json:"readyAt,omitzero"`
+	Mode      Mode      `json:"mode"`
+	// Credentials is the mtime of the login that it started with.
+	Credentials time.Time `json:"credentials,omitzero"`
+	// Hooked is set once a hook has fired, and Quit once one says so.
+	Hooked bool `json:"hooked,omitempty"`
+	Quit   bool `json:"quit,omitempty"`
+	// Asking is set while a dialog holds up the start.
+	Asking bool `json:"asking,omitempty"`
+	// OldError is set while the login error on screen is known to be a past one.
+	OldError bool `json:"oldError,omitempty"`
+
+	ProgressAt time.Time `json:"progressAt"`
+	// TypedAt is the last key other than a probe, and EscapedAt the Escape that
+	// is to cure a hang.
+	TypedAt   time.Time `json:"typedAt,omitzero"`
+	EscapedAt time.Time `json:"escapedAt,omitzero"`
+	// BlockedSince is when a paste began to wait for something only a person can end.
+	BlockedSince time.Time `json:"blockedSince,omitzero"`
+	// Misses counts the pastes in a row that never showed.
+	Misses int `json:"misses,omitempty"`
+}
+
+// watch is what may be forgotten: a new watcher only waits longer for it.
+type watch struct {
+	idleSince, boxSince, unreadSince time.Time
+	aloneSince                       time.Time
+	probedAt, continuedAt            time.Time
+	cpuAtUnread                      time.Duration
+	absences                         int
+	tokens                           string
+	transcriptAt                     time.Time
+	busy                             bool
+}
+
+// Agent decides for one agent. Decide assumes that its action will be taken,
+// so State and Files must be stored before it is.
+type Agent struct {
+	Name   api.AgentName
+	Config config.Monitor
+	State
+	Files Files
+
+	watch watch
+}
+
+// Absorb takes in the agent's events; see turns.Ledger.Fold for their order.
+func (a *Agent) Absorb(hooks, transcript []kinds.Event, now time.Time) {
+	if a.Run == nil || len(hooks)+len(transcript) == 0 {
+		return
+	}
+	a.Turns.Fold(hooks, transcript)
+	a.Run.Hooked = a.Run.Hooked || len(hooks) > 0
+	a.Run.ProgressAt, a.watch.idleSince = now, time.Time{}
+	for _, event := range hooks {
+		a.Run.Quit = a.Run.Quit || event.Kind == kinds.Quit
+		a.noteService(event, now)
+	}
+	if !a.Run.Hooked {
+		for _, event := range transcript {
+			a.noteService(event, now)
+		}
+	}
+	a.noteVerified()
+}
+
+// Decide judges the agent and picks the next action.
+func (a *Agent) Decide(f Facts, now time.Time) Decision {
+	if d, decided := a.lifecycle(f, now); decided {
+		return d
+	}
+	a.note(f, now)
+	if a.watch.absences >= a.Config.AgentDeadThreshold || a.Run.Misses >= a.Config.AgentDeadThreshold {
+		return respawn(TargetAbsent)
+	}
+	if a.Run.ReadyAt.IsZero() {
+		if d, starting := a.starting(f, now); starting {
+			return d
+		}
+	}
+	a.settle(f, now)
+	if d, frozen := a.frozen(f, now); frozen {
+		return d
+	}
+	gate, gated := a.updateGates(f, now)
+	var d Decision
+	if gated {
+		d.Judgement, a.Files = gate.judgement(), a.Files.unmarked()
+	} else if d = a.judge(f, now); d.Action != DoNothing {
+		return a.typing(d, now)
+	}
+	return a.typing(a.work(d, f, gated, now), now)
+}
+
+func respawn(reason Reason) Decision {
+	return Decision{Judgement: Judgement{Verdict: Respawn, Reason: reason}, Action: End}
+}
+
+// judge is what applies when no gate stands: a hang, then the ladder.
+func (a *Agent) judge(f Facts, now time.Time) Decision {
+	if d, hung := a.hung(f, now); hung {
+		return d
+	}
+	pasted := a.Turns.Pasted()
+	var d Decision
+	d.Judgement, a.Files = Step(a.Files, Rung{
+		Excuse: a.Excuse, Pane: a.Pane(f, now), Retrying: f.Pane.Retrying != "",
+		Pending: pasted != nil && pasted.Pending() && !pasted.Unwanted, Counted: a.Overridden.Equal(a.Files.Anchor),
+	}, a.Config.Watcher, now)
+	if d.Guard == Suppress {
+		a.Overridden = a.Files.Anchor
+	}
+	switch {
+	case d.Verdict == Respawn:
+		d.Action = End
+	case d.Verdict == Resubmit && a.Pane(f, now) == PaneIdle && f.Pane.Unread == 0:
+		d.Action = a.repaste(pasted, f)
+	}
+	return d
+}
+
+func (a *Agent) typing(d Decision, now time.Time) Decision {
+	switch d.Action {
+	case Probe:
+		a.watch.probedAt = now
+	case Repaste, Enter, Clear, Escape, Dismiss, Compact:
+		a.Run.TypedAt, a.watch.idleSince = now, time.Time{}
+	default:
+	}
+	if d.Action == Compact {
+		a.Trouble.CompactedAt = now
+	}
+	return d
+}
+
+// Pane sums up the agent's pane.
+func (a *Agent) Pane(f Facts, now time.Time) PaneState {
+	return f.Pane.State(a.Turns.Current() != nil, now)
+}
+
+// note keeps the timers that compare this reading with earlier ones.
+func (a *Agent) note(f Facts, now time.Time) {
+	w, pane := &a.watch, a.Pane(f, now)
+	switch f.Pane.Reading {
+	case ReadAbsent:
+		w.absences++
+	case ReadOK:
+		w.absences = 0
+	default:
+	}
+	if w.unreadSince.IsZero() {
+		w.cpuAtUnread = f.Process.CPU
+	}
+	since(&w.unreadSince, f.Pane.Unread > 0, now)
+	since(&w.aloneSince, f.Order == nil, now)
+	// A probe is unread for a moment, even on a healthy agent.
+	deaf := f.Pane.Unread > 0 && now.Sub(w.unreadSince) >= time.Second
+	since(&w.idleSince, (pane == PaneIdle || pane == PaneTyping) && !deaf, now)
+
+	began := pane == PaneBusy && !w.busy
+	counted := f.Pane.Tokens != "" && f.Pane.Tokens != w.tokens
+	if began || counted || pane == PaneBlocked || !a.Files.Signals.Transcript.Equal(w.transcriptAt) {
+		a.Run.ProgressAt = now
+	}
+	if f.Pane.Reading == ReadOK {
+		w.busy = pane == PaneBusy
+	}
+	if counted {
+		w.tokens = f.Pane.Tokens
+	}
+	w.transcriptAt = a.Files.Signals.Transcript
+
+	if t := a.Turns.Pasted(); t != nil && t.Pending() {
+		t.Paste.Verified = t.Paste.Verified || f.Pane.Box == kinds.OurText || strings.Contains(f.Pane.Text, "rouse "+string(t.Frame())+"]")
+		a.noteVerified()
+		// A bare touch is a submit hook too, where there is no payload to go by.
+		if !a.Run.Hooked && a.Files.Signals.PasteReceived.After(t.StartedAt) {
+			t.Submitted = true
+		}
+	}
+}
+
+// noteVerified moves the anchor to a paste once it has shown.
+func (a *Agent) noteVerified() {
+	if t := a.Turns.Pasted(); t != nil && t.Paste.Verified && !t.Paste.Anchored {
+		t.Paste.Anchored = true
+		a.Files.Anchor, a.Run.Misses = t.StartedAt.Truncate(time.Microsecond), 0
+	}
+}
+
+// since keeps *t at the start of the unbroken time for which cond has held.
+func since(t *time.Time, cond bool, now time.Time) {
+	if !cond {
+		*t = time.Time{}
+	} else if t.IsZero() {
+		*t = now
+	}
+}
+
+// lasted reports whether t is set, and at least d ago.
+func lasted(t time.Time, d time.Duration, now time.Time) bool {
+	return !t.IsZero() && now.Sub(t) >= d
+}
+
+// quiet reports whether the agent has been idle, reading its input, for d.
+func (a *Agent) quiet(f Facts, d time.Duration, now time.Time) bool {
+	return f.Pane.Unread == 0 && lasted(a.watch.idleSince, d, now)
+}
+
+func (a *Agent) settle(f Facts, now time.Time) {
+	pane := a.Pane(f, now)
+	view := turns.View{
+		Idle: pane == PaneIdle || pane == PaneTyping, Box: f.Pane.Box,
+		Quiet: a.quiet(f, a.Config.Watcher.ReceiptWait, now),
+	}
+	for _, t := range a.Turns.Settle(view, now) {
+		a.failed(t, now)
+	}
+	if view.Idle && len(a.Turns.Open) == 0 {
+		a.Run.EscapedAt = time.Time{}
+	}
+}

@@ -1,0 +1,138 @@
+package turns
+
+import (
+	"slices"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/kinds"
+)
+
+// View is what the pane says about the open turns.
+type View struct {
+	// Idle is set when the input box is up and the agent is not working.
+	Idle bool
+	Box  kinds.Box
+	// Quiet is set when an agent that reads its input has been idle, with no
+	// event, for so long that no hook or transcript line is still on its way.
+	Quiet bool
+}
+
+// HungReason is the reason of the break that follows rouse's own Escape.
+const HungReason = "it made no progress for a long time, so it was interrupted"
+
+// Settle closes the turns that are over. It leaves open, and returns, those that
+// the API failed: the caller must Break or Fail each.
+func (l *Ledger) Settle(view View, now time.Time) (failed []*Turn) {
+	for _, t := range slices.Clone(l.Open) {
+		later := l.newest(func(*Turn) bool { return true })
+		superseded := later != t && later.Received && later.Prompt != t.Prompt
+		silent := view.Quiet && view.Box != kinds.OurText
+		over := t.End != nil && (t.Received && (view.Idle || t.End.Final) || superseded || silent)
+		withdrawn := t.Paste != nil && t.Paste.Cleared && view.Idle && view.Box != kinds.OurText
+		switch {
+		case over && t.answered():
+			l.answer(t, now)
+		case over && t.End.Kind == kinds.Failed:
+			failed = append(failed, t)
+		case withdrawn && (t.Submitted || t.Unwanted):
+			// The agent took the prompt out of its conversation again.
+			t.Received = false
+			l.stop(t, now)
+		case over, t.Pending() && t.Unwanted && silent, t.Received && (silent || superseded):
+			l.stop(t, now)
+		case !t.Submitted || !silent:
+		case t.Paste == nil || t.Unwanted || t.Remedy:
+			l.stop(t, now)
+		default:
+			l.Fail(t, "the agent refused it: it took the prompt but never put it in the conversation", now)
+		}
+	}
+	return failed
+}
+
+// Died settles all that is open, once the process and its events are at an end.
+func (l *Ledger) Died(reason string, free bool, now time.Time) {
+	for _, t := range slices.Clone(l.Open) {
+		switch {
+		// An answer counts only if the surviving conversation holds the question.
+		case t.answered() && t.Received:
+			l.answer(t, now)
+		case t.End != nil && t.End.Kind == kinds.Interrupted:
+			l.stop(t, now)
+		default:
+			l.Break(t, reason, free || t.End != nil && t.End.Kind == kinds.Failed, now)
+		}
+	}
+}
+
+// Release gives up the parked turns that no message stands behind.
+func (l *Ledger) Release(reason string, now time.Time) {
+	l.Parked = slices.DeleteFunc(l.Parked, func(p Parked) bool {
+		if p.Origin == FromPerson {
+			l.tell(p.Delivery, now, api.Fact{Kind: api.TurnInterrupted, Text: reason})
+		}
+		return p.Origin == FromPerson
+	})
+}
+
+// Forgotten says that the agent is in a new session, which holds no parked turn.
+func (l *Ledger) Forgotten(now time.Time) {
+	l.Release("its session was replaced", now)
+	for i := range l.Parked {
+		if p := &l.Parked[i]; p.Continuation {
+			p.Break.Landed, p.Break.Free = false, true
+			l.tell(p.Delivery, now, api.Fact{Kind: api.TurnBroken, Break: new(p.Break)})
+			p.Attempt, p.Continuation = p.Attempt+1, false
+		}
+	}
+}
+
+func (l *Ledger) answer(t *Turn, now time.Time) {
+	l.close(t, now, api.Fact{Kind: api.TurnAnswered, Text: t.End.Answer})
+}
+
+// stop ends a turn that was cut off with the agent still alive.
+func (l *Ledger) stop(t *Turn, now time.Time) {
+	switch {
+	case t.Unwanted:
+		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: "interrupted on request"})
+	case t.Remedy:
+		l.Break(t, HungReason, false, now)
+	default:
+		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: "interrupted in the pane"})
+	}
+}
+
+// Fail ends a turn for good.
+func (l *Ledger) Fail(t *Turn, reason string, now time.Time) {
+	l.close(t, now, api.Fact{Kind: api.TurnFailed, Text: reason})
+}
+
+// Break ends an attempt, and parks its turn for the next.
+func (l *Ledger) Break(t *Turn, reason string, free bool, now time.Time) {
+	landed := t.Received || t.Continuation
+	if t.Origin != FromDaemon && (t.Origin != FromPerson || !landed) {
+		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: reason})
+		return
+	}
+	p := Parked{
+		Delivery: api.Delivery{Turn: t.Turn, Attempt: t.Attempt + 1, Continuation: landed},
+		Break:    api.Break{Reason: reason, Landed: landed, Free: free, Calls: t.unknown()},
+		Origin:   t.Origin, Spent: t.Spent, Prompt: t.Prompt,
+	}
+	if !free {
+		p.Spent++
+	}
+	l.Parked = append(l.Parked, p)
+	l.close(t, now, api.Fact{Kind: api.TurnBroken, Break: &p.Break})
+}
+
+func (l *Ledger) close(t *Turn, now time.Time, fact api.Fact) {
+	const remembered = 8
+	l.tell(t.Delivery, now, fact)
+	l.Open = slices.DeleteFunc(l.Open, func(open *Turn) bool { return open == t })
+	if t.Prompt != "" {
+		l.Settled = append(l.Settled[max(0, len(l.Settled)-remembered+1):], t.Prompt)
+	}
+}

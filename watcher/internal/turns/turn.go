@@ -1,0 +1,108 @@
+// Package turns follows an agent's turns from its events, and says what the
+// daemon must be told of them. It does no I/O.
+package turns
+
+import (
+	"slices"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/kinds"
+)
+
+// Origin is who began a turn.
+type Origin string
+
+// The origins. Only the first two are continued after a break.
+const (
+	FromDaemon Origin = "message"
+	FromPerson Origin = "person"
+	FromAgent  Origin = "agent"
+	FromEmit   Origin = "emit"
+)
+
+// Turn is one attempt at a turn, by one agent process.
+type Turn struct {
+	api.Delivery
+	Origin    Origin    `json:"origin"`
+	StartedAt time.Time `json:"startedAt"`
+	// Paste is nil when rouse did not type this attempt's prompt.
+	Paste  *Paste         `json:"paste,omitempty"`
+	Prompt kinds.PromptID `json:"prompt,omitempty"`
+	// Submitted is set once the agent has taken the prompt, and Received once
+	// the transcript holds it.
+	Submitted bool `json:"submitted,omitempty"`
+	Received  bool `json:"received,omitempty"`
+	// Calls are the tool calls whose results the transcript lacks.
+	Calls []kinds.Call `json:"calls,omitempty"`
+	// Noted are the calls of earlier attempts that this one's paste names.
+	Noted []api.ToolCall `json:"noted,omitempty"`
+	// Spent counts the earlier breaks that were not free.
+	Spent int  `json:"spent,omitempty"`
+	End   *End `json:"end,omitempty"`
+	// Remedy is set when the Escape that ends it is rouse's cure for a hang, and
+	// Unwanted when it is the user's wish.
+	Remedy   bool `json:"remedy,omitempty"`
+	Unwanted bool `json:"unwanted,omitempty"`
+	// EscapedAt is the last Escape sent on that wish.
+	EscapedAt time.Time `json:"escapedAt,omitzero"`
+}
+
+// Paste is what rouse has typed for an attempt.
+type Paste struct {
+	Count  int `json:"count"`
+	Enters int `json:"enters"`
+	// Verified is set once the paste's id has shown in the pane or in a hook.
+	Verified bool `json:"verified,omitempty"`
+	// Anchored is set once the ladder measures from this paste.
+	Anchored bool `json:"anchored,omitempty"`
+	// Cleared is set once rouse has taken the text out of the box again.
+	Cleared bool `json:"cleared,omitempty"`
+}
+
+// End is the last word of a turn, while it may still go on.
+type End struct {
+	// Kind is Stopped, Answered, Closed, Failed or Interrupted.
+	Kind    kinds.EventKind `json:"kind"`
+	At      time.Time       `json:"at"`
+	Answer  string          `json:"answer,omitempty"`
+	Failure kinds.Failure   `json:"failure,omitzero"`
+	// Final is set once the transcript has closed the turn.
+	Final bool `json:"final,omitempty"`
+}
+
+// Parked is a broken turn that waits for its next attempt.
+type Parked struct {
+	api.Delivery
+	Origin Origin         `json:"origin"`
+	Break  api.Break      `json:"break"`
+	Spent  int            `json:"spent,omitempty"`
+	Prompt kinds.PromptID `json:"prompt,omitempty"`
+}
+
+// Pending reports whether the turn is a paste that the agent has not taken.
+func (t *Turn) Pending() bool { return t.Paste != nil && !t.Submitted }
+
+func (t *Turn) answered() bool {
+	return t.End != nil && t.End.Kind != kinds.Failed && t.End.Kind != kinds.Interrupted
+}
+
+// Running returns the calls that have begun and not returned, oldest first.
+func (t *Turn) Running() []kinds.Call {
+	return slices.DeleteFunc(slices.Clone(t.Calls), func(c kinds.Call) bool { return c.State != api.CallRunning })
+}
+
+// unknown returns every call whose end the model may not know.
+func (t *Turn) unknown() []api.ToolCall {
+	var calls []api.ToolCall
+	if !t.Received {
+		calls = slices.Clone(t.Noted)
+	}
+	for _, call := range t.Calls {
+		if call.State == api.CallRunning {
+			call.State = api.CallInterrupted
+		}
+		calls = append(calls, call.ToolCall)
+	}
+	return calls
+}
