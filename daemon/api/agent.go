@@ -38,4 +38,16 @@ type Agent struct {
 type Health struct {
 	PID     int    `json:"pid"`
 	Version string `json:"version"`
+	// Boot rises with each start of the daemon on this database.
+	Boot int64 `json:"boot"`
+	// PlatformsReady is set once the boot no longer waits for any connection.
+	PlatformsReady bool `json:"platformsReady"`
+	// Pausing is set while the daemon is on its way down.
+	Pausing bool `json:"pausing"`
+	// Supervised is set if something would start the daemon again after a restart.
+	Supervised bool `json:"supervised"`
+	// WatcherStale is set when there are agents and no fresh watcher heartbeat.
+	WatcherStale bool `json:"watcherStale"`
+	// LastPause is missing if the daemon before this one did not pause.
+	LastPause *PauseSummary `json:"lastPause,omitempty"`
 }

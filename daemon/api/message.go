@@ -71,7 +71,12 @@ func (s Send) Validate() error {
 		return Errorf(Invalid, "the message is not valid UTF-8: convert it first, for example with iconv")
 	case !strings.ContainsFunc(s.Text, visible):
 		return Errorf(Invalid, "the message is empty")
-	case len(s.Key) > MaxKeyBytes || !utf8.ValidString(s.Key):
+	}
+	return validateKey(s.Key)
+}
+
+func validateKey(key string) error {
+	if len(key) > MaxKeyBytes || !utf8.ValidString(key) {
 		return Errorf(Invalid, "the key must be valid UTF-8 of at most %d bytes", MaxKeyBytes)
 	}
 	return nil

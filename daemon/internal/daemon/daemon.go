@@ -1,58 +1,94 @@
-// Package daemon puts roused together.
+// Package daemon puts roused together, and runs it from boot to pause.
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"net"
-	"net/http"
+	"fmt"
 	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
 	"time"
 
-	"rouse/daemon/api"
+	"go.uber.org/zap"
+
 	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
-	"rouse/daemon/internal/server"
-	"rouse/daemon/internal/slow"
-	"rouse/daemon/internal/store"
-	"rouse/daemon/proc"
+	"rouse/daemon/service"
 )
 
-// Run serves until ctx ends.
-func Run(ctx context.Context, h home.Home) error {
+// Options are left zero outside tests.
+type Options struct {
+	Database db.Options
+	// Quiet is the window of a requested restart.
+	Quiet time.Duration
+	// CheckpointLimit and SettleLimit bound the pause.
+	CheckpointLimit, SettleLimit time.Duration
+	// Tick paces the dispatch loop.
+	Tick time.Duration
+	// StaleFor is how long the watcher must be seen stale before the alert. It
+	// gives a watcher time to start, or to wake with the host.
+	StaleFor time.Duration
+}
+
+func (o Options) withDefaults() Options {
+	o.Quiet = cmp.Or(o.Quiet, 2500*time.Millisecond)
+	o.CheckpointLimit = cmp.Or(o.CheckpointLimit, 5*time.Second)
+	o.SettleLimit = cmp.Or(o.SettleLimit, 20*time.Second)
+	o.Tick = cmp.Or(o.Tick, time.Second)
+	o.StaleFor = cmp.Or(o.StaleFor, 10*time.Second)
+	return o
+}
+
+// Main runs the daemon of h, and returns the status to exit with.
+func Main(h home.Home, options Options) int {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
+	// The log is echoed to standard error, whose reader may leave first.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	lock, err := h.Lock(home.Daemon)
 	if err != nil {
-		return err
+		fmt.Fprintln(os.Stderr, "roused:", err)
+		return 1
 	}
-	defer func() { _ = lock.Unlock() }()
+	// The lock must outlast a write that is stuck, so only the exit releases it.
+	defer runtime.KeepAlive(lock)
 	log := h.Logger(home.Daemon)
-	database, err := db.Open(h.Database(), slow.New(log), db.Options{})
-	if err != nil {
-		return err
+
+	stop, stopped := context.WithCancel(context.Background())
+	defer stopped()
+	status := make(chan int, 1)
+	go func() { status <- run(stop, h, log, options.withDefaults()) }()
+	for {
+		select {
+		case code := <-status:
+			return code
+		case <-signals:
+			if stop.Err() != nil {
+				log.Warn("a second signal came, so the daemon exits without finishing its pause")
+				return 1
+			}
+			stopped()
+		}
 	}
-	defer func() { _ = database.Close() }()
-	messages, err := store.New(database, log, time.Now)
-	if err != nil {
-		return err
+}
+
+func run(stop context.Context, h home.Home, log *zap.Logger, options Options) int {
+	d, err := boot(h, log, options)
+	if err == nil {
+		err = d.serve(stop)
 	}
-	listener, err := proc.Listen(h.DaemonSocket())
-	if err != nil {
-		return err
+	switch {
+	case errors.Is(err, db.ErrDamaged), errors.Is(err, db.ErrNewerSchema):
+		log.Error(err.Error())
+		return service.ExitIncurable
+	case err != nil:
+		log.Error(err.Error())
+		return 1
+	case d.restarter.Restarting():
+		return service.ExitRestart
 	}
-	requests, endRequests := context.WithCancelCause(context.Background())
-	web := &http.Server{
-		BaseContext: func(net.Listener) context.Context { return requests },
-		Handler: server.Handler(server.Messages(messages), server.Routes{
-			"GET /health": api.Handle(func(*http.Request, api.None) (api.Health, error) {
-				return api.Health{PID: os.Getpid(), Version: home.Version}, nil
-			}),
-		}),
-	}
-	go func() { _ = web.Serve(listener) }()
-	log.Info("the daemon is serving")
-	<-ctx.Done()
-	endRequests(api.Errorf(api.Unavailable, "the daemon is going down"))
-	drain, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	return errors.Join(web.Shutdown(drain))
+	return 0
 }

@@ -60,20 +60,21 @@ func Open(path string, monitor *slow.Monitor, options Options) (*DB, error) {
 }
 
 func (d *DB) connect() error {
-	// SQLite gives the WAL and its index the mode of this file.
-	file, err := os.OpenFile(d.path, os.O_CREATE|os.O_RDWR, 0o600)
+	settings := "_journal_mode=WAL"
+	empty, err := d.prepareFile()
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(file.Chmod(0o600), file.Close()); err != nil {
-		return err
+	if empty {
+		// Only a new file can take this, which lets a prune give space back.
+		settings += "&_auto_vacuum=incremental"
 	}
 	if d.readers, err = d.pool("_query_only=1"); err != nil {
 		return err
 	}
 	d.readers.SetMaxOpenConns(maxReaders)
 	d.readers.SetMaxIdleConns(maxReaders)
-	if d.writers, err = d.pool("_journal_mode=WAL&_foreign_keys=1"); err != nil {
+	if d.writers, err = d.pool(settings); err != nil {
 		return err
 	}
 	if d.writer, err = d.writers.Conn(context.Background()); err != nil {
@@ -81,6 +82,23 @@ func (d *DB) connect() error {
 	}
 	// Savepoints journal to temporary storage, and the WAL shrinks after a burst.
 	return d.exec("PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216")
+}
+
+// prepareFile makes the file private. SQLite gives the WAL the same mode.
+func (d *DB) prepareFile() (empty bool, err error) {
+	file, err := os.OpenFile(d.path, os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return false, err
+	}
+	info, err := file.Stat()
+	if err = errors.Join(err, file.Chmod(0o600), file.Close()); err != nil || info.Size() > 0 {
+		return false, err
+	}
+	// SQLite would delete that WAL, which may be all that is left.
+	if wal, err := os.Stat(d.path + "-wal"); err == nil && wal.Size() > 0 {
+		return false, d.damaged("it is empty, but its -wal file is not")
+	}
+	return true, nil
 }
 
 func (d *DB) pool(settings string) (*sql.DB, error) {

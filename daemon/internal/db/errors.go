@@ -20,8 +20,6 @@ var (
 // ErrStale means that a guarded update found its row in another state.
 var ErrStale = errors.New("the row is not in the state that was read")
 
-var errClosed = api.Errorf(api.Unavailable, "the daemon is going down")
-
 // explain turns the SQLite failures that a user can act on into plain words.
 func (d *DB) explain(err error) error {
 	failure, ok := errors.AsType[sqlite3.Error](err)
@@ -43,7 +41,7 @@ func full(failure sqlite3.Error) bool {
 }
 
 func (d *DB) damaged(how string) error {
-	return fmt.Errorf("%s %w (%s). It has been left as it is: put a backup in its place, or move it away to start empty", d.path, ErrDamaged, how)
+	return fmt.Errorf("%s %w (%s). It has been left as it is: move it away with its -wal and -shm files, then put a backup in its place or start empty", d.path, ErrDamaged, how)
 }
 
 func busy(err error) bool {

@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"slices"
 	"time"
+
+	"rouse/daemon/api"
 )
 
 const (
@@ -35,13 +37,13 @@ func (d *DB) WithWriteLock(work func(*Tx) error) error {
 	select {
 	case d.jobs <- j:
 	case <-d.closing:
-		return errClosed
+		return api.ErrGoingDown
 	}
 	select {
 	case <-j.done:
 	case <-d.closed:
 		if j.locked.IsZero() {
-			return errClosed
+			return api.ErrGoingDown
 		}
 	}
 	d.monitor.RecordSlowSync("database write lock wait", j.queued, j.wait)

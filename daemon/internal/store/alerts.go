@@ -14,9 +14,18 @@ type Failure struct {
 	Reason string
 }
 
+// Summary names what failed, and quotes nothing.
+func (f Failure) Summary() string {
+	turn := turns.Turn{ID: f.Turn}
+	if !turn.HasMessage() {
+		return "a turn that was typed into the agent failed"
+	}
+	return subject(turn) + " failed; `rouse show " + string(f.Turn) + "` says why"
+}
+
 func (s *Store) oweAlert(tx *db.Tx, agent api.AgentName, failed turns.Turn) error {
 	tx.AfterCommit(s.alertOwed.Ring)
-	_, err := tx.Exec("INSERT INTO owed_alerts (agent, turn, reason) VALUES (?, ?, ?)", agent, failed.ID, subject(failed)+" failed"+because(failed))
+	_, err := tx.Exec("INSERT INTO owed_alerts (agent, turn, reason) VALUES (?, ?, ?)", agent, failed.ID, failed.Reason)
 	return err
 }
 

@@ -20,8 +20,10 @@ type Store struct {
 	db  *db.DB
 	log *zap.Logger
 	now func() time.Time
-	// lastID is touched only inside a write.
+	// lastID and pausing are touched only inside a write.
 	lastID    db.ID
+	pausing   bool
+	holds     holds
 	orders    events.Feed[api.AgentName]
 	turns     events.Topics[api.TurnID]
 	alertOwed events.Bell

@@ -33,7 +33,7 @@ func (s *Store) order(agent api.AgentName) (order api.Order, known bool, err err
 		if known, err = isKnown(q, agent); err != nil {
 			return turns.Desk{}, err
 		}
-		return readDesk(q, agent)
+		return s.readDesk(q, agent)
 	})
 	return desk.Order(), known, err
 }
@@ -67,7 +67,7 @@ func (s *Store) start(tx *db.Tx, agent api.AgentName, fact api.Fact) error {
 	if started.HasMessage() {
 		return nil
 	}
-	desk, err := readDesk(tx, agent)
+	desk, err := s.readDesk(tx, agent)
 	if err != nil {
 		return err
 	}

@@ -24,9 +24,9 @@ func readTurn(q db.Querier, agent api.AgentName, id api.TurnID) (turns.Turn, boo
 	return db.One(q, turnFields, "SELECT "+turnColumns+" FROM turns WHERE agent = ? AND id = ?", agent, id)
 }
 
-func readDesk(q db.Querier, agent api.AgentName) (desk turns.Desk, err error) {
+func (s *Store) readDesk(q db.Querier, agent api.AgentName) (desk turns.Desk, err error) {
 	desk.Open, err = db.All(q, turnFields, "SELECT "+turnColumns+" FROM turns INDEXED BY turns_open WHERE agent = ? AND ended_at = 0 ORDER BY rowid", agent)
-	if err == nil {
+	if err == nil && !s.holds.on(agent) {
 		desk.Head, _, err = db.One(q, func(id *api.MessageID) []any { return []any{db.Shown(id)} },
 			"SELECT id FROM messages WHERE agent = ? AND lane IS NOT NULL ORDER BY lane, id LIMIT 1", agent)
 	}
@@ -36,14 +36,14 @@ func readDesk(q db.Querier, agent api.AgentName) (desk turns.Desk, err error) {
 // edit runs change on an agent's desk, announces the Order if that changed it,
 // and returns it.
 func (s *Store) edit(tx *db.Tx, agent api.AgentName, change func(turns.Desk) error) (api.Order, error) {
-	before, err := readDesk(tx, agent)
+	before, err := s.readDesk(tx, agent)
 	if err == nil {
 		err = change(before)
 	}
 	if err != nil {
 		return api.Order{}, err
 	}
-	after, err := readDesk(tx, agent)
+	after, err := s.readDesk(tx, agent)
 	if !reflect.DeepEqual(before.Order(), after.Order()) {
 		tx.AfterCommit(func() { s.orders.Publish(agent) })
 	}
@@ -103,6 +103,9 @@ func (s *Store) Claim(agent api.AgentName, delivery api.Delivery) (api.Claim, er
 			claim = api.Claim{Text: turn.Paste(text), Repeat: turn.State == turns.Running}
 			if err != nil || claim.Repeat {
 				return err
+			}
+			if s.pausing {
+				return api.ErrGoingDown
 			}
 			return s.save(tx, agent, turn, turn.Claimed(s.now()))
 		})

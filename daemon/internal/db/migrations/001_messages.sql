@@ -70,9 +70,12 @@ CREATE TABLE tool_calls (
     started_at INTEGER NOT NULL,
     tool       TEXT NOT NULL,
     input      TEXT NOT NULL,
-    PRIMARY KEY (agent, turn, id),
-    FOREIGN KEY (agent, turn) REFERENCES turns ON DELETE CASCADE
+    PRIMARY KEY (agent, turn, id)
 ) STRICT;
+
+CREATE TRIGGER turn_removed AFTER DELETE ON turns BEGIN
+    DELETE FROM tool_calls WHERE agent = old.agent AND turn = old.id;
+END;
 
 -- An alert is stored with its cause, and removed once it has been raised.
 CREATE TABLE owed_alerts (

@@ -1,0 +1,173 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rouse/daemon/api"
+	"rouse/daemon/home"
+	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/events"
+	"rouse/daemon/internal/lifecycle"
+	"rouse/daemon/internal/recovery"
+	"rouse/daemon/internal/server"
+	"rouse/daemon/internal/slow"
+	"rouse/daemon/internal/store"
+	"rouse/daemon/internal/tasks"
+	"rouse/daemon/proc"
+	"rouse/daemon/service"
+)
+
+// drainLimit bounds the wait for clients that are slow to read their replies.
+const drainLimit = time.Second
+
+type daemon struct {
+	home        home.Home
+	log         *zap.Logger
+	options     Options
+	monitor     *slow.Monitor
+	db          *db.DB
+	store       *store.Store
+	tasks       *tasks.Runner
+	coordinator *recovery.Coordinator
+	restarter   *lifecycle.Restarter
+	restartDue  events.Bell
+	boot        lifecycle.Boot
+	pausing     atomic.Bool
+}
+
+// boot opens the database, and claims what the last daemon left.
+func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) {
+	d = &daemon{home: h, log: log, options: options, monitor: slow.New(log), restartDue: events.NewBell()}
+	if d.db, err = db.Open(h.Database(), d.monitor, options.Database); err != nil {
+		return nil, err
+	}
+	if d.store, err = store.New(d.db, log, time.Now); err != nil {
+		return nil, err
+	}
+	if d.tasks, err = tasks.New(d.db, log); err != nil {
+		return nil, err
+	}
+	if d.coordinator, err = recovery.New(d.plan(), log, d.monitor); err != nil {
+		return nil, err
+	}
+	err = d.db.WithWriteLock(func(tx *db.Tx) (err error) {
+		if d.boot, err = lifecycle.Begin(tx, time.Now()); err != nil {
+			return err
+		}
+		return d.coordinator.Claim(tx)
+	})
+	d.restarter = &lifecycle.Restarter{
+		Supervised: service.Supervised(), Quiet: options.Quiet, Boot: d.boot, Log: log,
+		AtRisk: d.tasks.Running, Due: d.restartDue.Ring,
+	}
+	return d, err
+}
+
+// plan, work and routes are where a new kind of work joins the daemon.
+func (d *daemon) plan() recovery.Plan {
+	return recovery.Plan{Hold: d.store.Hold, Providers: []recovery.Provider{
+		{Name: "tasks", Claim: d.tasks.Recover},
+		{Name: "turns", After: []recovery.Name{"tasks"}, Claim: d.store.Recover},
+	}}
+}
+
+func (d *daemon) work() []lifecycle.Work { return []lifecycle.Work{d.store, d.tasks} }
+
+func (d *daemon) routes() []server.Routes {
+	system := server.System{Health: d.health, ApplyChange: d.restarter.ApplyChange, Slow: d.monitor.Recent, Backup: d.db.Backup, Prune: d.prune}
+	return []server.Routes{server.Messages(d.store), server.Tasks(d.tasks), system.Routes()}
+}
+
+// serve returns after the pause that stop or a requested restart begins.
+func (d *daemon) serve(stop context.Context) error {
+	var listener net.Listener
+	if err := d.monitor.SlowSync("socket bind", func() (err error) {
+		listener, err = proc.Listen(d.home.DaemonSocket())
+		return err
+	}); err != nil {
+		return err
+	}
+	requests, endRequests := context.WithCancelCause(context.Background())
+	defer endRequests(api.ErrGoingDown)
+	web := &http.Server{
+		Handler: server.Handler(d.routes()...), ErrorLog: zap.NewStdLog(d.log),
+		BaseContext: func(net.Listener) context.Context { return requests },
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	d.log.Info("the daemon is serving", zap.Int("pid", os.Getpid()), zap.String("version", home.Version), zap.Int64("boot", d.boot.ID))
+	service.Ready()
+
+	var background sync.WaitGroup
+	admitting, stopAdmitting := context.WithCancel(context.Background())
+	loop := newLoop(d)
+	background.Go(func() { d.coordinator.Run(admitting) })
+	background.Go(func() { loop.run(requests) })
+	// It goes on through the pause, which can outlast a watchdog period.
+	background.Go(func() { service.Watchdog(requests, loop.progress) })
+
+	var serveErr error
+	select {
+	case <-stop.Done():
+	case <-d.restartDue:
+	case serveErr = <-failed:
+	}
+	stopAdmitting()
+	defer context.AfterFunc(stop, d.restarter.Stop)()
+	if err := d.pause(); err != nil {
+		return err
+	}
+	endRequests(api.ErrGoingDown)
+	drain, cancel := context.WithTimeout(context.Background(), drainLimit)
+	defer cancel()
+	// A client that has not read its reply by then loses nothing that is stored.
+	_ = web.Shutdown(drain)
+	background.Wait()
+	if stop.Err() != nil {
+		d.restarter.Stop()
+	}
+	return errors.Join(serveErr, d.db.Close())
+}
+
+func (d *daemon) pause() error {
+	d.pausing.Store(true)
+	service.Stopping()
+	summary, err := lifecycle.Pause{
+		DB: d.db, Boot: d.boot, Work: d.work(), CheckpointLimit: d.options.CheckpointLimit, SettleLimit: d.options.SettleLimit,
+	}.Run()
+	if err == nil {
+		d.log.Info("the daemon has paused", zap.Int("parked", summary.Parked), zap.Int("queued", summary.Queued),
+			zap.Int("finished", summary.Finished), zap.Int("interrupted", summary.Interrupted))
+	}
+	return err
+}
+
+func (d *daemon) health() (api.Health, error) {
+	stale, err := d.watcherStale(time.Now())
+	return api.Health{
+		PID: os.Getpid(), Version: home.Version, Boot: d.boot.ID, LastPause: d.boot.LastPause,
+		PlatformsReady: d.coordinator.PlatformsReady(), Pausing: d.pausing.Load(),
+		Supervised: d.restarter.Supervised, WatcherStale: stale,
+	}, err
+}
+
+func (d *daemon) prune(ctx context.Context, before time.Time) (api.Pruned, error) {
+	pruned, err := d.store.Prune(ctx, before)
+	if err == nil {
+		pruned.Tasks, err = d.tasks.Prune(ctx, before)
+	}
+	if err != nil {
+		return pruned, err
+	}
+	d.log.Info("history was pruned", zap.Time("before", before), zap.Int("messages", pruned.Messages), zap.Int("tasks", pruned.Tasks))
+	return pruned, d.db.Shrink(ctx)
+}

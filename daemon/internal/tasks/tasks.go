@@ -1,0 +1,213 @@
+// Package tasks runs shell commands and keeps their results. A command cannot
+// be resumed, so a pause waits for it and a boot ends what a crash left of it.
+package tasks
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rouse/daemon/api"
+	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/events"
+	"rouse/daemon/proc"
+)
+
+// saveInterval paces the saving of output, and the retries of a result.
+const saveInterval = 2 * time.Second
+
+// The causes for which a running task is ended.
+var (
+	errCancelled = errors.New("it was cancelled")
+	errPaused    = errors.New("the daemon went down before it had finished")
+)
+
+// Runner is safe for concurrent use.
+type Runner struct {
+	db    *db.DB
+	log   *zap.Logger
+	ended events.Topics[db.ID]
+	// pausing and unparkable are set inside the checkpoint's write.
+	pausing    bool
+	unparkable []*task
+
+	mu      sync.Mutex
+	lastID  db.ID
+	running map[db.ID]*task
+}
+
+type task struct {
+	id      db.ID
+	process *process
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	// state is set before done is closed, which is once the result is stored.
+	state api.TaskState
+	done  chan struct{}
+}
+
+// New returns the Runner of the tasks in database.
+func New(database *db.DB, log *zap.Logger) (*Runner, error) {
+	lastID, err := db.Read(database, func(q db.Querier) (db.ID, error) {
+		return db.Value[db.ID](q, "SELECT id FROM tasks ORDER BY id DESC LIMIT 1")
+	})
+	return &Runner{db: database, log: log, lastID: lastID, running: map[db.ID]*task{}}, err
+}
+
+// Run starts a task, and returns once it is on disk.
+func (r *Runner) Run(run api.RunTask) (api.Task, error) {
+	if err := run.Validate(); err != nil {
+		return api.Task{}, err
+	}
+	r.mu.Lock()
+	r.lastID = r.lastID.Next(time.Now())
+	id := r.lastID
+	r.mu.Unlock()
+	process, err := spawn(api.TaskID(id.String()), run)
+	if err != nil {
+		return api.Task{}, err
+	}
+	t := &task{id: id, process: process, done: make(chan struct{})}
+	t.ctx, t.end = context.WithCancelCause(context.Background())
+	stored, err := db.Write(r.db, func(tx *db.Tx) (api.Task, error) { return r.admit(tx, t, run) })
+	if err != nil || db.ParseID(stored.ID) != id {
+		process.abandon()
+		return stored, err
+	}
+	r.log.Info("task "+id.String()+" started", zap.Int("pid", process.id.PID))
+	go r.supervise(t)
+	return stored, nil
+}
+
+// admit stores t, or returns the task that already has its key.
+func (r *Runner) admit(tx *db.Tx, t *task, run api.RunTask) (api.Task, error) {
+	first, found, err := db.One(tx, fields, "SELECT "+columns+" FROM tasks WHERE key = ?", run.Key)
+	switch {
+	case found && (first.Dir != run.Dir || !slices.Equal(first.Command, run.Command)):
+		return first, api.Errorf(api.Conflict, "the key %q already belongs to task %s, which runs something else", run.Key, first.ID)
+	case found || err != nil:
+		return first, err
+	case r.pausing:
+		return first, api.ErrGoingDown
+	}
+	added, err := tx.Exec(`
+		INSERT INTO tasks (id, key, state, process, started_at, dir, command) SELECT ?, nullif(?, ''), 'running', ?, ?, ?, ?
+		WHERE (SELECT count(*) FROM tasks WHERE process IS NOT NULL AND state = 'running') < ?`,
+		t.id, run.Key, db.JSON[proc.ID]{Of: &t.process.id}, db.Time(time.Now()), run.Dir, db.JSON[[]string]{Of: &run.Command}, api.MaxRunningTasks)
+	if err != nil {
+		return first, err
+	}
+	if added == 0 {
+		return first, api.Errorf(api.TooLarge, "%d tasks are running, which is the limit: wait, or cancel some", api.MaxRunningTasks)
+	}
+	tx.AfterCommit(func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.running[t.id] = t
+	})
+	return read(tx, api.TaskID(t.id.String()))
+}
+
+func (r *Runner) supervise(t *task) {
+	var saving sync.WaitGroup
+	saving.Go(func() { r.saveOutput(t) })
+	status, cut := t.process.run(t.ctx)
+	var cause error
+	if cut {
+		cause = context.Cause(t.ctx)
+	}
+	t.end(nil)
+	saving.Wait()
+	var reason string
+	t.state, reason = judge(status, cause)
+	output, dropped := t.process.output.snapshot()
+	store := func(tx *db.Tx) error {
+		tx.AfterCommit(func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			delete(r.running, t.id)
+		})
+		return tx.Guarded(`
+			UPDATE tasks SET state = ?, process = NULL, exit_status = ?, reason = ?, ended_at = ?, dropped = ?, output = ?
+			WHERE id = ? AND state = 'running'`, t.state, status, reason, db.Time(time.Now()), dropped, output, t.id)
+	}
+	// The result exists only here, so it outwaits a full disk.
+	for err, first := r.db.WithWriteLock(store), true; err != nil; err, first = r.db.WithWriteLock(store), false {
+		if errors.Is(err, api.ErrGoingDown) {
+			return
+		}
+		if first {
+			r.log.Error("cannot store the result of task "+t.id.String()+" yet", zap.Error(err))
+		}
+		<-time.After(saveInterval)
+	}
+	r.log.Info("task "+t.id.String()+" ended: "+string(t.state), zap.Int("status", status))
+	r.ended.Publish(t.id)
+	close(t.done)
+}
+
+// judge names the end of a task. cause is nil unless the daemon ended it.
+func judge(status int, cause error) (state api.TaskState, reason string) {
+	switch {
+	case errors.Is(cause, errCancelled):
+		return api.TaskCancelled, ""
+	case cause != nil:
+		return api.TaskInterrupted, cause.Error()
+	case status != 0:
+		return api.TaskFailed, ""
+	}
+	return api.TaskSucceeded, ""
+}
+
+// saveOutput keeps the stored output close to the real one, for readers and in
+// case of a crash.
+func (r *Runner) saveOutput(t *task) {
+	for saved := int64(0); ; {
+		select {
+		case <-t.ctx.Done():
+			return
+		case <-time.After(saveInterval):
+		}
+		if t.process.output.size() == saved {
+			continue
+		}
+		output, dropped := t.process.output.snapshot()
+		if r.db.WithWriteLock(func(tx *db.Tx) error {
+			return tx.Guarded("UPDATE tasks SET dropped = ?, output = ? WHERE id = ? AND state = 'running'", dropped, output, t.id)
+		}) == nil {
+			saved = dropped + int64(len(output))
+		}
+	}
+}
+
+// Cancel ends a task, and returns it once it has ended.
+func (r *Runner) Cancel(ctx context.Context, id api.TaskID) (api.Task, error) {
+	if t := r.snapshot()[db.ParseID(id)]; t != nil {
+		t.end(errCancelled)
+	}
+	ended, err := r.Wait(ctx, id)
+	if err == nil && ended.State != api.TaskCancelled {
+		err = api.Errorf(api.Conflict, "task %s cannot be cancelled: it has already ended (%s)", ended.ID, ended.State)
+	}
+	return ended, err
+}
+
+// Running lists the tasks that run now, oldest first.
+func (r *Runner) Running() []api.TaskID {
+	var ids []api.TaskID
+	for _, id := range slices.Sorted(maps.Keys(r.snapshot())) {
+		ids = append(ids, api.TaskID(id.String()))
+	}
+	return ids
+}
+
+func (r *Runner) snapshot() map[db.ID]*task {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.running)
+}
