@@ -102,13 +102,16 @@ const (
 // ErrRunning means that another process holds a program's lock.
 var ErrRunning = errors.New("already running")
 
+// LockFile is the file that p's only instance holds a lock on.
+func (h Home) LockFile(p Program) string { return h.Path(string(p) + ".lock") }
+
 // Lock makes the caller the only instance of p in this home, until it unlocks
 // or exits.
 func (h Home) Lock(p Program) (*flock.Flock, error) {
 	if err := h.Create(); err != nil {
 		return nil, err
 	}
-	lock := flock.New(h.Path(string(p) + ".lock"))
+	lock := flock.New(h.LockFile(p))
 	switch locked, err := lock.TryLock(); {
 	case err != nil:
 		return nil, fmt.Errorf("cannot lock %s: %w", lock.Path(), err)

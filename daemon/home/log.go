@@ -1,6 +1,7 @@
 package home
 
 import (
+	"io"
 	"os"
 
 	"go.uber.org/zap"
@@ -22,8 +23,17 @@ func (h Home) Logger(p Program) *zap.Logger {
 		EncodeDuration: zapcore.StringDurationEncoder,
 	}
 	file := &lumberjack.Logger{Filename: h.LogFile(p), MaxSize: 10, MaxBackups: 4}
-	return zap.New(zapcore.NewTee(
-		zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(file), zap.InfoLevel),
-		zapcore.NewCore(zapcore.NewConsoleEncoder(format), zapcore.Lock(os.Stderr), zap.InfoLevel),
-	))
+	core := zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(file), zap.InfoLevel)
+	if Detached() {
+		// Standard error is then a file that nothing rotates.
+		return zap.New(core, zap.ErrorOutput(zapcore.AddSync(io.Discard)))
+	}
+	return zap.New(zapcore.NewTee(core, zapcore.NewCore(zapcore.NewConsoleEncoder(format), zapcore.Lock(os.Stderr), zap.InfoLevel)))
 }
+
+// DetachedVariable is set for the processes that `rouse up` starts.
+const DetachedVariable = "ROUSE_DETACHED"
+
+// Detached reports whether `rouse up` started this process, in the environment
+// of some agent's shell and with nobody reading its output.
+func Detached() bool { return os.Getenv(DetachedVariable) != "" }

@@ -20,11 +20,10 @@ const tick = 10 * time.Millisecond
 // Process is a running process, as found by Tagged.
 type Process struct {
 	ID
-	Parent  int
 	Session int
 	Command string
-	// Age is how long ago it started, to within a tick.
-	Age time.Duration
+	// Started is the Uptime by which it had started, to within a tick.
+	Started time.Duration
 }
 
 // Uptime is the time since boot, sleep included. Unlike the wall clock it is
@@ -43,7 +42,6 @@ func Tagged(entry string, since ID) ([]Process, error) {
 		return nil, err
 	}
 	var found []Process
-	now := Uptime()
 	for _, process := range all {
 		// An error means that it has just ended, or is someone else's.
 		stat, err := process.Stat()
@@ -54,9 +52,9 @@ func Tagged(entry string, since ID) ([]Process, error) {
 			continue
 		}
 		found = append(found, Process{
-			ID:     ID{PID: stat.PID, Start: stat.Starttime, Boot: BootID()},
-			Parent: stat.PPID, Session: stat.Session, Command: stat.Comm,
-			Age: now - time.Duration(stat.Starttime)*tick,
+			ID:      ID{PID: stat.PID, Start: stat.Starttime, Boot: BootID()},
+			Session: stat.Session, Command: stat.Comm,
+			Started: time.Duration(stat.Starttime+1) * tick,
 		})
 	}
 	return found, nil

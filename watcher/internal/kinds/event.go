@@ -55,6 +55,8 @@ type Event struct {
 // Call is a tool call.
 type Call struct {
 	api.ToolCall
+	// Uptime is the host's when the call began, to compare with process starts.
+	Uptime time.Duration `json:"uptime"`
 	// Nested marks a subagent's call, whose result is in another transcript.
 	Nested bool `json:"nested,omitempty"`
 	// Remote marks a call that runs in some server, with no process of its own.

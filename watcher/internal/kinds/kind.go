@@ -31,6 +31,9 @@ type Kind interface {
 type Traits struct {
 	// Program is the executable's usual name.
 	Program string
+	// Locators are the variables that say where its files are. They hold no
+	// secret, and are recorded, or a reboot would lose the session.
+	Locators []string
 	// What to type. Clear empties a box that holds text; Probe is read and
 	// ignored; Compact is a whole command, submitted.
 	Submit, Interrupt, Clear, Probe, Compact string

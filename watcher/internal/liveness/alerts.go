@@ -37,7 +37,7 @@ func (a *Agent) Alerts(d Decision, now time.Time) Alerts {
 	if a.looping(now) {
 		alerts[alert.CrashLoop] = "the agent keeps failing to start; rouse keeps trying"
 	}
-	if began, running := a.ToolsSince(); running && lasted(began, cfg.LongToolCallAlert, now) && d.Wait != WaitDialog {
+	if call, running := a.OldestCall(); running && lasted(call.StartedAt, cfg.LongToolCallAlert, now) && d.Wait != WaitDialog {
 		alerts[alert.LongToolCall] = fmt.Sprintf("a tool call has run for over %s; it is left alone", cfg.LongToolCallAlert)
 	}
 	if d.Verdict == Blocked {
@@ -68,4 +68,12 @@ func (h Holds) Alerts(members []Member, now time.Time) Alerts {
 	troubled(alert.UsageLimit, kinds.UsageLimit, false, "a usage limit is reached")
 	troubled(alert.APIFailing, kinds.Transient, false, "the model's API is failing")
 	return alerts
+}
+
+// GateAlert returns the alert by which the operator is told of a gate.
+func GateAlert(gate Reason) alert.Key {
+	if gate == AuthTurnFailure {
+		return alert.AuthExpired
+	}
+	return alert.Key(gate)
 }

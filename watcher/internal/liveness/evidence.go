@@ -1,6 +1,7 @@
 package liveness
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -64,13 +65,13 @@ func (a *Agent) SuspectsHang(now time.Time) bool {
 	return a.Run != nil && a.watch.busy && lasted(a.Run.ProgressAt, a.Config.Watcher.TurnHung, now)
 }
 
-// ToolsSince returns the start of the earliest unfinished tool call, if any.
-func (a *Agent) ToolsSince() (time.Time, bool) {
+// OldestCall returns the earliest unfinished tool call, if any.
+func (a *Agent) OldestCall() (kinds.Call, bool) {
 	calls := a.running()
 	if len(calls) == 0 {
-		return time.Time{}, false
+		return kinds.Call{}, false
 	}
-	return slices.MinFunc(calls, func(x, y kinds.Call) int { return x.StartedAt.Compare(y.StartedAt) }).StartedAt, true
+	return slices.MinFunc(calls, func(x, y kinds.Call) int { return cmp.Compare(x.Uptime, y.Uptime) }), true
 }
 
 func (a *Agent) running() []kinds.Call {

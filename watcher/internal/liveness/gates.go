@@ -111,3 +111,8 @@ func (a *Agent) loggedOut(f Facts) bool {
 	}
 	return f.Pane.LoggedOut && !a.Run.OldError
 }
+
+// IsOutage reports whether the reason is a gate that no person at the pane holds.
+func (r Reason) IsOutage() bool {
+	return r == AuthTurnFailure || r == AuthExpired || r == APIUnreachable || r == UsageLimit
+}

@@ -77,6 +77,10 @@ func (a *Agent) starting(f Facts, now time.Time) (Decision, bool) {
 		gate, _ := a.updateGates(f, now)
 		return Decision{Judgement: gate.judgement(), Wait: WaitDialog}, true
 	}
+	if f.Pane.Reading == ReadOK && !f.Pane.Blank && lasted(run.ProgressAt, statusWait, now) {
+		// The dialog was answered, and the start has gone on.
+		run.Asking, a.Gates = false, nil
+	}
 	due := later(run.StartedAt, run.ProgressAt).Add(a.Config.Watcher.StartTimeout)
 	if !now.Before(due) && f.Pane.Reading == ReadOK && !a.personActive(f, now) {
 		return respawn(StartTimeout), true
@@ -101,6 +105,9 @@ func (a *Agent) Launched(mode Mode, credentials, now time.Time) {
 	a.watch = watch{aloneSince: a.watch.aloneSince}
 	if mode != Replace && a.Trouble.Remedy != CompactOnce {
 		a.Trouble.Remedy = NoRemedy
+	}
+	if mode == Begin {
+		a.Turns.Forgotten(now)
 	}
 	// A paste to the last process is no stimulus to this one.
 	a.Files = a.Files.unmarked()
@@ -135,12 +142,19 @@ var breakReasons = map[Reason]string{
 	CredentialsChanged: "you were started again with a new login",
 }
 
+// Quits reports whether an exit was a person's doing: by command, or by turning
+// down a dialog at the start. With no hooks, a clean exit is all there is to see.
+func (a *Agent) Quits(why Reason, exit Exit) bool {
+	run := a.Run
+	clean := exit.own() && *exit.Code == 0 && !run.ReadyAt.IsZero()
+	return why == ProcessExited && (run.Quit || exit.own() && run.Asking || clean && !run.Hooked)
+}
+
 // Ended records that the process is gone and its last events are absorbed. It
 // returns why, which for an exit may turn out to be that a person quit.
 func (a *Agent) Ended(why Reason, exit Exit, now time.Time) Reason {
 	run, ready := a.Run, !a.Run.ReadyAt.IsZero()
-	clean := exit.own() && *exit.Code == 0
-	if why == ProcessExited && (run.Quit || exit.own() && run.Asking || clean && ready && !run.Hooked) {
+	if a.Quits(why, exit) {
 		why, a.Down = PersonQuit, PersonQuit
 	}
 	reason, named := breakReasons[why]

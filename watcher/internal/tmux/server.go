@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"rouse/daemon/proc"
+	"rouse/watcher/internal/kinds"
 )
 
 // Events are called from the client's reader, and must not block.
@@ -135,18 +136,10 @@ func (s *Server) process(ctx context.Context, wrapper []string, args ...string) 
 	// Without -u, a client in the C locale is sent "_" for all that is not ASCII.
 	all := slices.Concat(wrapper, []string{"tmux", "-u", "-S", s.socket}, args)
 	cmd := exec.CommandContext(ctx, all[0], all[1:]...)
-	cmd.Env, cmd.Dir = serverEnv(os.Environ()), "/"
+	// A server that this starts hands its environment to every later pane.
+	cmd.Env, cmd.Dir = kinds.Env(os.Environ()).Login(), "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd
-}
-
-// serverEnv keeps what a login needs. A server that rouse starts hands its
-// environment to every later pane, so no agent's secrets may be in it.
-func serverEnv(env []string) []string {
-	keep := []string{"HOME=", "USER=", "LOGNAME=", "SHELL=", "PATH=", "LANG=", "LC_", "TZ=", "XDG_", "TMUX_TMPDIR=", "TERMINFO", "DBUS_SESSION_BUS_ADDRESS="}
-	return slices.DeleteFunc(env, func(entry string) bool {
-		return !slices.ContainsFunc(keep, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
-	})
 }
 
 // prepare makes room for a server that is not running, and returns the wrapper

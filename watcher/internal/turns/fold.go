@@ -56,6 +56,9 @@ func (l *Ledger) prompted(event kinds.Event) {
 	t.Submitted, t.Prompt = true, event.Prompt
 	if event.Kind == kinds.Prompted && !t.Received {
 		t.Received = true
+		if t.Paste != nil {
+			l.Note = ""
+		}
 		l.tell(t.Delivery, event.At, api.Fact{Kind: api.TurnReceived})
 	}
 }

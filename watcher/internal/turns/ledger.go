@@ -19,6 +19,8 @@ type Ledger struct {
 	Writing kinds.PromptID `json:"writing,omitempty"`
 	// Settled are the last few prompts whose late events must open nothing.
 	Settled []kinds.PromptID `json:"settled,omitempty"`
+	// Note goes to the agent with each paste, until one is received.
+	Note string `json:"note,omitempty"`
 	// LastID keeps the ids that the ledger makes apart.
 	LastID int64 `json:"lastId,omitempty"`
 

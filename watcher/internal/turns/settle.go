@@ -64,6 +64,10 @@ func (l *Ledger) Died(reason string, free bool, now time.Time) {
 			l.Break(t, reason, free || t.End != nil && t.End.Kind == kinds.Failed, now)
 		}
 	}
+	for i := range l.Parked {
+		// No other process can take these up by itself.
+		l.Parked[i].Prompt = ""
+	}
 }
 
 // Release gives up the parked turns that no message stands behind.

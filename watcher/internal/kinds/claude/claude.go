@@ -22,6 +22,7 @@ type Kind struct{}
 func (Kind) Traits() kinds.Traits {
 	return kinds.Traits{
 		Program:   "claude",
+		Locators:  []string{"CLAUDE_CONFIG_DIR"},
 		Submit:    "\r",
 		Interrupt: "\x1b",
 		// Two of these within a second would quit.

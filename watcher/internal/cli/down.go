@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strconv"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
+
+	"rouse/daemon/api"
+	"rouse/daemon/config"
+	"rouse/daemon/home"
+	"rouse/daemon/proc"
+	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/supervise"
+)
+
+func downCommand() *cli.Command {
+	return &cli.Command{
+		Name: "down", Usage: "stop an agent, and keep it stopped", ArgsUsage: "[NAME]",
+		Description: "Its queue and session are kept. A message that it was working on goes on after `rouse up`.",
+		Flags: []cli.Flag{
+			switchFlag("all", "stop every agent"),
+			switchFlag("quit", "with --all, also end the `rouse serve` that `rouse up` started"),
+		},
+		Action: action(down),
+	}
+}
+
+func down(ctx context.Context, c call) error {
+	names, err := c.agentsToStop()
+	if err != nil {
+		return err
+	}
+	var stops errgroup.Group
+	stops.SetLimit(16)
+	for _, name := range names {
+		stops.Go(func() error { return c.stop(ctx, name) })
+	}
+	if err := stops.Wait(); err != nil {
+		return err
+	}
+	for _, name := range names {
+		c.printf("%s is stopped; its queue is kept\n", name)
+	}
+	if !c.Bool("quit") {
+		return nil
+	}
+	return errors.Join(c.endServe(ctx, home.Daemon), c.endServe(ctx, home.Watcher))
+}
+
+func (c call) agentsToStop() ([]api.AgentName, error) {
+	if c.Bool("all") {
+		if _, err := words(c.Context, 0, 0); err != nil {
+			return nil, err
+		}
+		return record.Names(c.home)
+	}
+	if c.Bool("quit") {
+		return nil, usage(c.Context, "--quit needs --all")
+	}
+	name, err := c.agentArgument()
+	if err != nil {
+		return nil, err
+	}
+	return []api.AgentName{name}, c.mustExist(name)
+}
+
+// stop has the watcher stop an agent, or stands in for one that is not running.
+func (c call) stop(ctx context.Context, name api.AgentName) error {
+	_, err := retry(ctx, c, writePatience, func() (supervise.Report, error) {
+		r, err := c.watcher.Down(ctx, name)
+		if api.KindOf(err) != api.Unavailable {
+			return r, err
+		}
+		// A mistake in the config file must not keep an agent running.
+		cfg, loadErr := config.Load(c.home, os.Getenv)
+		if loadErr != nil {
+			cfg = config.Default()
+		}
+		if own := c.asWatcher(cfg, func(w *supervise.Watcher) error { return w.Down(ctx, name) }); !errors.Is(own, home.ErrRunning) {
+			return r, own
+		}
+		return r, err
+	})
+	return err
+}
+
+// endServe ends the serve that keeps p running, if there is one.
+func (c call) endServe(ctx context.Context, p home.Program) error {
+	lock, err := c.home.Lock(serveLock(p))
+	if err == nil {
+		return lock.Unlock()
+	}
+	text, _ := os.ReadFile(c.home.LockFile(serveLock(p)))
+	pid, _ := strconv.Atoi(string(text))
+	serve, err := proc.Identify(pid)
+	if err != nil {
+		return err
+	}
+	return errors.Join(serve.Signal(syscall.SIGTERM), serve.Wait(ctx))
+}

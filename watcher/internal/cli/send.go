@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/supervise"
+)
+
+func sendCommand() *cli.Command {
+	return &cli.Command{
+		Name: "send", Usage: "queue a message for an agent", ArgsUsage: "TEXT|-",
+		Description: "Prints the message's id once it is on disk. With - the text is read from standard input.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "to", Usage: "the agent's `NAME`"},
+			&cli.StringFlag{Name: "key", Usage: "sending again with the same `KEY` gives the same message, not a second one"},
+			switchFlag("now", "interrupt the open turn, and go first"),
+			&cli.StringFlag{Name: "wait", Usage: "wait for `STATE`: received, or answered, which prints the answer instead of the id"},
+			timeoutFlag(),
+			jsonFlag(),
+		},
+		Action: action(send),
+	}
+}
+
+func send(ctx context.Context, c call) error {
+	until := api.State(strings.ToLower(c.String("wait")))
+	if c.IsSet("wait") && until != api.Received && until != api.Answered {
+		return usage(c.Context, "--wait takes received or answered, not %q", c.String("wait"))
+	}
+	request, err := c.sendRequest()
+	if err != nil {
+		return err
+	}
+	to, err := c.recipient()
+	if err != nil {
+		return err
+	}
+	receipt, err := retry(ctx, c, writePatience, func() (api.Receipt, error) { return c.daemon.Send(ctx, to, request) })
+	if api.KindOf(err) == api.Unavailable || errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w\nthe message is not known to be stored; sending it again with --key %s cannot double it", err, request.Key)
+	}
+	if err != nil {
+		return err
+	}
+	if !c.Bool("json") && until != api.Answered {
+		c.printf("%s\n", receipt.ID)
+	}
+	c.noteWait(ctx, to, receipt)
+	if until == "" {
+		if c.Bool("json") {
+			return printJSON(c, receipt)
+		}
+		return nil
+	}
+	m, err := c.awaitMessage(ctx, receipt.ID, until)
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		err = printJSON(c, m)
+	case m.State == api.Answered && until == api.Answered:
+		c.printAnswer(m.Answer)
+	}
+	return errors.Join(err, outcome(m, until))
+}
+
+func (c call) recipient() (api.AgentName, error) {
+	if c.IsSet("to") {
+		return c.agentName(c.String("to"))
+	}
+	return c.impliedAgent()
+}
+
+func (c call) sendRequest() (api.Send, error) {
+	args, err := words(c.Context, 1, math.MaxInt)
+	if err != nil {
+		return api.Send{}, err
+	}
+	if len(args) > 1 {
+		return api.Send{}, usage(c.Context, "the text must be one argument: quote it, and name the agent with --to")
+	}
+	request := api.Send{Text: args[0], Key: c.String("key"), Now: c.Bool("now")}
+	if request.Key == "" {
+		if c.IsSet("key") {
+			return request, usage(c.Context, "--key is empty")
+		}
+		// So that this command's own retries are safe.
+		request.Key = uuid.Must(uuid.NewV7()).String()
+	}
+	if args[0] == "-" {
+		text, err := io.ReadAll(io.LimitReader(transform.NewReader(c.App.Reader, unicode.BOMOverride(transform.Nop)), api.MaxMessageBytes+1))
+		if err != nil {
+			return request, fmt.Errorf("cannot read the message: %w", err)
+		}
+		request.Text = string(text)
+	}
+	return request, request.Validate()
+}
+
+// noteWait says what the message waits behind, if anything.
+func (c call) noteWait(ctx context.Context, to api.AgentName, receipt api.Receipt) {
+	if receipt.Duplicate {
+		c.note("that key was sent before, as %s, which is %s", receipt.ID, receipt.State)
+		return
+	}
+	if receipt.Ahead > 0 {
+		c.note("%s waits behind %s", receipt.ID, plural(receipt.Ahead, "message"))
+	}
+	r, err := briefly(ctx, func(ctx context.Context) (supervise.Report, error) { return c.watcher.Report(ctx, to) })
+	wait := r.Decision.Wait
+	switch {
+	case err != nil:
+		c.note("%s waits for the watcher, which is not running; `rouse up` starts it", receipt.ID)
+	case r.Turn != nil && r.Turn.ID == api.TurnID(receipt.ID):
+	case r.State == supervise.StateBusy && receipt.Ahead == 0 && !c.Bool("now"):
+		c.note("%s waits for %s", receipt.ID, liveness.WaitTurn)
+	case r.State != supervise.StateBusy && r.State != supervise.StateIdle || wait == liveness.WaitPerson:
+		c.note("%[1]s waits: %[2]s is %[3]s (%[4]s); see `rouse why %[2]s`", receipt.ID, to, r.State, r.Decision.Reason)
+	}
+}
+
+// awaitMessage reads a message once it has got as far as until, or has settled.
+func (c call) awaitMessage(ctx context.Context, id api.MessageID, until api.State) (api.Message, error) {
+	patience := readPatience
+	if until != "" {
+		patience = math.MaxInt64
+	}
+	m, err := retry(ctx, c, patience, func() (api.Message, error) { return c.daemon.Message(ctx, id, until) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return m, fmt.Errorf("%w waiting for message %[2]s, which is still owed: see `rouse show %[2]s`", timedOut{}, id)
+	}
+	return m, err
+}
+
+// outcome fails for a message that settled short of until.
+func outcome(m api.Message, until api.State) error {
+	if until == "" || m.State == api.Answered || until == api.Received && !m.ReceivedAt.IsZero() {
+		return nil
+	}
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("message %s is %s: %s", m.ID, m.State, m.Reason), ": "))
+}
+
+// printAnswer gives a script the exact text, and a terminal nothing to act on.
+func (c call) printAnswer(answer string) {
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		answer = printable(answer)
+	}
+	c.printf("%s\n", strings.TrimSuffix(answer, "\n"))
+}

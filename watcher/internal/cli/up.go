@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/supervise"
+	"rouse/watcher/internal/tmux"
+)
+
+func upCommand() *cli.Command {
+	return &cli.Command{
+		Name: "up", Usage: "start an agent, and rouse itself if it is not running", ArgsUsage: "[NAME] [-- AGENT ARGS]",
+		Description: "Waits until the agent is ready or needs a person. In a terminal it then attaches, unless --detach is given.\n" +
+			"An agent that has run before keeps what is not given anew.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "dir", Usage: "work in `DIR`", DefaultText: "the current directory"},
+			&cli.StringFlag{Name: "kind", Usage: "the `KIND` of agent", DefaultText: string(supervise.DefaultKind)},
+			&cli.StringFlag{Name: "program", Usage: "the agent's executable, by name or `PATH`", DefaultText: "the kind's own"},
+			&cli.StringFlag{Name: "session", Usage: "resume the session `ID`"},
+			&cli.StringFlag{Name: "env-file", Usage: "add the NAME=value lines of `FILE` to its environment, at each start"},
+			switchFlag("detach", "do not attach", "d"),
+			timeoutFlag(),
+		},
+		Action: action(up),
+	}
+}
+
+func up(ctx context.Context, c call) error {
+	name, request, err := c.upRequest()
+	if err != nil {
+		return err
+	}
+	if err := c.home.Create(); err != nil {
+		return err
+	}
+	// A watcher that starts now brings the agent back before it hears the request.
+	memory := record.MemoryOf(c.home, name)
+	if old, err := record.Of(c.home, name).Load(); err == nil && old.Spec.Dir == request.Spec.Dir && old.State.Down == "" {
+		if _, err := memory.Env(); errors.Is(err, os.ErrNotExist) {
+			_ = memory.SetEnv(request.Env)
+		}
+	}
+	if err := c.ensureServices(ctx); err != nil {
+		return err
+	}
+	r, err := retry(ctx, c, writePatience, func() (supervise.Report, error) { return c.watcher.Up(ctx, name, request) })
+	if err != nil {
+		return err
+	}
+	// The watcher does this too, but a send may come first.
+	if _, err := briefly(ctx, func(ctx context.Context) (api.None, error) { return api.None{}, c.daemon.Register(ctx, name) }); err != nil {
+		c.note("%v", err)
+	}
+	c.printUp(r)
+	if c.Bool("detach") || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		return nil
+	}
+	return c.attach(r)
+}
+
+func (c call) printUp(r supervise.Report) {
+	state := "is ready"
+	switch {
+	case r.Facts.Pane.Dialog != kinds.NoDialog:
+		state = fmt.Sprintf("needs you: a dialog is open (`rouse attach %s`)", r.Name)
+	case r.Facts.Pane.LoggedOut:
+		state = fmt.Sprintf("needs you: it is not logged in (`rouse attach %s`, then /login)", r.Name)
+	case r.State != supervise.StateIdle:
+		state = "is running, and " + string(r.State)
+	}
+	c.printf("%s %s\n  in %s, pid %d, session %s\n", r.Name, state, printable(r.Spec.Dir), r.PID, r.Session)
+}
+
+// upRequest works out which agent is meant, and how it is to be started.
+func (c call) upRequest() (api.AgentName, supervise.Up, error) {
+	given, agentArgs := split(c.Context)
+	if len(given) > 1 {
+		return "", supervise.Up{}, usage(c.Context, "unexpected argument %q: the agent's own go after --", given[1])
+	}
+	dir, err := realDir(cmp.Or(c.String("dir"), "."))
+	if err != nil {
+		return "", supervise.Up{}, err
+	}
+	name, err := c.upName(given, dir)
+	if err != nil {
+		return "", supervise.Up{}, err
+	}
+	old, _ := record.Of(c.home, name).Load()
+	spec := old.Spec
+	if agentArgs != nil || !old.Proven && old.State.Down != "" {
+		// What has never started is not worth keeping.
+		spec.Args = agentArgs
+	}
+	switch {
+	case c.IsSet("dir") || !old.Proven && old.State.Down != "" || spec.Dir == "":
+		spec.Dir = dir
+	case !within(dir, spec.Dir):
+		return "", supervise.Up{}, fmt.Errorf("agent %[1]q is in use in %[2]s: run `rouse up NAME` for another agent here, or `rouse up --dir %[2]s %[1]s` for that one", name, spec.Dir)
+	}
+	if spec, err = c.complete(spec); err != nil {
+		return "", supervise.Up{}, err
+	}
+	return name, supervise.Up{Spec: spec, Env: os.Environ(), Session: kinds.Session(strings.ToLower(c.String("session")))}, nil
+}
+
+func (c call) upName(given []string, dir string) (api.AgentName, error) {
+	if len(given) == 1 {
+		return c.agentName(given[0])
+	}
+	names, err := record.Names(c.home)
+	holders := c.agentsHolding(names, dir)
+	switch {
+	case len(holders) == 1:
+		return holders[0], err
+	case len(holders) > 1 && !slices.Contains(holders, api.DefaultAgent):
+		return "", usage(c.Context, "name the agent that you mean: %s", listNames(holders))
+	}
+	return api.DefaultAgent, err
+}
+
+// complete fills a spec in from the flags and from this shell.
+func (c call) complete(spec record.Spec) (record.Spec, error) {
+	spec.Kind = cmp.Or(kinds.Name(strings.ToLower(c.String("kind"))), spec.Kind, supervise.DefaultKind)
+	kind, err := supervise.KindNamed(spec.Kind)
+	if err != nil {
+		return spec, exitError{code: exitUsage, error: err}
+	}
+	if err := tmux.Installed(); err != nil {
+		return spec, err
+	}
+	if spec.Program, err = findProgram(c.String("program"), spec.Program, kind.Traits().Program); err != nil {
+		return spec, err
+	}
+	if c.IsSet("env-file") {
+		if spec.EnvFile = c.String("env-file"); spec.EnvFile != "" {
+			spec.EnvFile, err = filepath.Abs(spec.EnvFile)
+		}
+	}
+	spec.Socket, spec.Kept = tmux.DefaultSocket(os.Getenv), map[string]string{}
+	for _, variable := range append([]string{"PATH", "HOME"}, kind.Traits().Locators...) {
+		if value, set := os.LookupEnv(variable); set {
+			spec.Kept[variable] = value
+		}
+	}
+	for _, text := range append([]string{spec.Dir, spec.Program, spec.EnvFile}, spec.Args...) {
+		if !utf8.ValidString(text) {
+			return spec, fmt.Errorf("%q is not valid UTF-8", text)
+		}
+	}
+	return spec, err
+}
+
+// findProgram returns the given program, or else the last one if it is still
+// there, or else the usual one.
+func findProgram(given, last, usual string) (string, error) {
+	if _, err := exec.LookPath(last); given == "" && err == nil {
+		return last, nil
+	}
+	program := cmp.Or(given, usual)
+	path, err := exec.LookPath(program)
+	if err != nil {
+		return "", fmt.Errorf("cannot find the agent's program %s: %w; install it, or name it with --program", program, errors.Unwrap(err))
+	}
+	return filepath.Abs(path)
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"rouse/daemon/api"
+	"rouse/daemon/config"
+	"rouse/daemon/home"
+	"rouse/watcher/internal/supervise"
+)
+
+func watchCommand() *cli.Command {
+	return &cli.Command{
+		Name: "watch", Usage: "run the watcher in the foreground",
+		Description: "It needs no daemon to judge, respawn, hold, nudge and alert. Ending it ends no agent.",
+		Action: action(func(ctx context.Context, c call) error {
+			if _, err := words(c.Context, 0, 0); err != nil {
+				return err
+			}
+			ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+			defer stop()
+			cfg, err := config.Load(c.home, os.Getenv)
+			if err != nil {
+				return err
+			}
+			return c.asWatcher(cfg, func(w *supervise.Watcher) error { return w.Run(ctx, func() {}) })
+		}),
+	}
+}
+
+// asWatcher runs do as the home's only watcher.
+func (c call) asWatcher(cfg config.Config, do func(*supervise.Watcher) error) error {
+	lock, err := c.home.Lock(home.Watcher)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Unlock() }()
+	w, err := supervise.New(c.home, cfg, c.home.Logger(home.Watcher))
+	if err != nil {
+		return err
+	}
+	return do(w)
+}
+
+func launchCommand() *cli.Command {
+	return &cli.Command{
+		Name: supervise.LauncherCommand, Hidden: true, ArgsUsage: "NAME STATE_DIR",
+		Action: func(c *cli.Context) error {
+			args, err := words(c, 2, 2)
+			if err != nil {
+				return err
+			}
+			return supervise.Launch(home.At(args[1]), api.AgentName(args[0]))
+		},
+	}
+}

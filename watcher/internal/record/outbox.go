@@ -1,0 +1,115 @@
+package record
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"rouse/daemon/api"
+)
+
+// Batch is facts for the daemon, and the payload files that they came from.
+type Batch struct {
+	Number   int64      `json:"number"`
+	Facts    []api.Fact `json:"facts"`
+	Payloads []string   `json:"payloads,omitempty"`
+}
+
+// Outbox is the batches that the daemon has not stored, oldest first. A batch
+// counts only once a record that is sealed up to its number has been saved.
+type Outbox struct {
+	Batches []Batch
+	folder  *Folder
+}
+
+// Outbox loads the batches up to sealed. Later ones were cut off by a crash,
+// and will be made again from the same files.
+func (f *Folder) Outbox(sealed int64) (*Outbox, error) {
+	outbox := &Outbox{folder: f}
+	paths, err := numbered(f.Path("outbox"))
+	for _, path := range paths {
+		batch, readErr := GetJSON[Batch](path)
+		switch {
+		case readErr != nil:
+			err = errors.Join(err, fmt.Errorf("%s is damaged, and was set aside: %w", path, readErr), os.Rename(path, path+".damaged"))
+		case batch.Number > sealed:
+			err = errors.Join(err, os.Remove(path))
+		default:
+			outbox.Batches = append(outbox.Batches, batch)
+		}
+	}
+	return outbox, err
+}
+
+func (o *Outbox) path(b Batch) string { return o.folder.Path("outbox", numberedName(b.Number)) }
+
+// Add stores a batch.
+func (o *Outbox) Add(b Batch) error {
+	if err := PutJSON(o.path(b), b); err != nil {
+		return fmt.Errorf("cannot store the events of agent %q: %w", o.folder.Name, err)
+	}
+	o.Batches = append(o.Batches, b)
+	return nil
+}
+
+// Head returns the oldest batches that fit in one request, and their facts.
+func (o *Outbox) Head() (batches []Batch, facts []api.Fact) {
+	const enoughFacts, enoughText = 200, 1 << 20
+	text := 0
+	for _, batch := range o.Batches {
+		if len(facts) >= enoughFacts || text >= enoughText {
+			break
+		}
+		batches, facts = append(batches, batch), append(facts, batch.Facts...)
+		for _, fact := range batch.Facts {
+			text += len(fact.Text)
+		}
+	}
+	return batches, facts
+}
+
+// Drop forgets batches. Their payloads must be gone, or they would be read again.
+func (o *Outbox) Drop(batches []Batch) (err error) {
+	dropped := map[int64]bool{}
+	for _, batch := range batches {
+		dropped[batch.Number] = true
+		if removeErr := os.Remove(o.path(batch)); !errors.Is(removeErr, fs.ErrNotExist) {
+			err = errors.Join(err, removeErr)
+		}
+	}
+	o.Batches = slices.DeleteFunc(o.Batches, func(b Batch) bool { return dropped[b.Number] })
+	return err
+}
+
+// MaxBacklog is how many batches wait for the daemon before history is dropped.
+const MaxBacklog = 1000
+
+// Surplus returns the batches to drop from a backlog that is over the cap: those
+// that speak only of finished turns with no message behind them.
+func Surplus(batches []Batch) []Batch {
+	if len(batches) <= MaxBacklog {
+		return nil
+	}
+	started, finished := map[api.TurnID]bool{}, map[api.TurnID]bool{}
+	// A person's turn releases a parked one, so the daemon must hear of it.
+	parked := true
+	for _, batch := range batches {
+		for _, fact := range batch.Facts {
+			switch fact.Kind {
+			case api.TurnStarted:
+				started[fact.Turn] = fact.Internal || !parked
+				parked = parked && fact.Internal
+			case api.TurnBroken:
+				parked = true
+			case api.TurnAnswered, api.TurnInterrupted, api.TurnFailed:
+				finished[fact.Turn] = started[fact.Turn]
+			default:
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(batches), func(b Batch) bool {
+		return slices.ContainsFunc(b.Facts, func(fact api.Fact) bool { return !finished[fact.Turn] })
+	})
+}

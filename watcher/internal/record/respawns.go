@@ -1,0 +1,50 @@
+package record
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/liveness"
+)
+
+// keptRespawns is how many respawns of an agent can be looked into.
+const keptRespawns = 50
+
+// Respawn is the evidence on which a process was given up.
+type Respawn struct {
+	At        time.Time          `json:"at"`
+	Judgement liveness.Judgement `json:"judgement"`
+	PID       int                `json:"pid"`
+	Exit      liveness.Exit      `json:"exit,omitzero"`
+	Facts     liveness.Facts     `json:"facts"`
+	Files     liveness.Files     `json:"files"`
+	// Turn is the one that was open.
+	Turn   api.TurnID `json:"turn,omitempty"`
+	Screen string     `json:"screen"`
+}
+
+// AddRespawn stores a respawn, and drops the oldest beyond the limit.
+func (f *Folder) AddRespawn(r Respawn) error {
+	paths, err := numbered(f.Path("respawns"))
+	for _, path := range paths[:max(0, len(paths)+1-keptRespawns)] {
+		err = errors.Join(err, os.Remove(path))
+	}
+	return errors.Join(err, PutJSON(f.Path("respawns", numberedName(r.At.UnixNano())), r))
+}
+
+// Respawns returns up to limit respawns, newest first.
+func (f *Folder) Respawns(limit int) ([]Respawn, error) {
+	paths, err := numbered(f.Path("respawns"))
+	var respawns []Respawn
+	for _, path := range slices.Backward(paths[max(0, len(paths)-limit):]) {
+		r, readErr := GetJSON[Respawn](path)
+		if readErr == nil {
+			respawns = append(respawns, r)
+		}
+		err = errors.Join(err, readErr)
+	}
+	return respawns, err
+}

@@ -1,0 +1,88 @@
+package supervise
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/daemon/home"
+)
+
+// Health describes a running watcher.
+type Health struct {
+	PID     int    `json:"pid"`
+	Version string `json:"version"`
+}
+
+// Overview is a running watcher and its agents.
+type Overview struct {
+	Health
+	Agents []Report `json:"agents"`
+}
+
+// serve answers the CLI until ctx ends.
+func (w *Watcher) serve(ctx context.Context, listener net.Listener) error {
+	name := func(r *http.Request) api.AgentName { return api.AgentName(r.PathValue("name")) }
+	health := Health{PID: os.Getpid(), Version: home.Version}
+	routes := http.NewServeMux()
+	routes.Handle("GET /health", api.Handle(func(*http.Request, api.None) (Health, error) { return health, nil }))
+	routes.Handle("GET /agents", api.Handle(func(*http.Request, api.None) (Overview, error) {
+		overview := Overview{Health: health}
+		w.each(func(a *agent) { overview.Agents = append(overview.Agents, a.published.Load().Report) })
+		return overview, nil
+	}))
+	routes.Handle("GET /agents/{name}", api.Handle(func(r *http.Request, _ api.None) (Report, error) {
+		a := w.find(name(r))
+		if a == nil {
+			return Report{}, api.Errorf(api.NotFound, "there is no agent %q", name(r))
+		}
+		return a.published.Load().Report, nil
+	}))
+	routes.Handle("POST /agents/{name}/up", api.Handle(func(r *http.Request, up Up) (Report, error) { return w.up(r.Context(), name(r), up) }))
+	routes.Handle("POST /agents/{name}/down", api.Handle(func(r *http.Request, _ api.None) (Report, error) { return w.down(r.Context(), name(r)) }))
+
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// Client calls a watcher. Every call is safe to repeat.
+type Client struct{ api.Socket }
+
+// NewClient returns a client for the watcher of a home.
+func NewClient(h home.Home) Client { return Client{api.NewSocket("the watcher", h.WatcherSocket())} }
+
+func agentPath(name api.AgentName) string { return "/agents/" + url.PathEscape(string(name)) }
+
+// Health describes the watcher.
+func (c Client) Health(ctx context.Context) (Health, error) {
+	return api.Call[Health](ctx, c.Socket, http.MethodGet, "/health", api.None{})
+}
+
+// Overview reports on all agents.
+func (c Client) Overview(ctx context.Context) (Overview, error) {
+	return api.Call[Overview](ctx, c.Socket, http.MethodGet, "/agents", api.None{})
+}
+
+// Report reports on one agent.
+func (c Client) Report(ctx context.Context, name api.AgentName) (Report, error) {
+	return api.Call[Report](ctx, c.Socket, http.MethodGet, agentPath(name), api.None{})
+}
+
+// Up starts an agent, and returns once it is ready or needs a person.
+func (c Client) Up(ctx context.Context, name api.AgentName, up Up) (Report, error) {
+	return api.Call[Report](ctx, c.Socket, http.MethodPost, agentPath(name)+"/up", up)
+}
+
+// Down stops an agent, and returns once its process is gone.
+func (c Client) Down(ctx context.Context, name api.AgentName) (Report, error) {
+	return api.Call[Report](ctx, c.Socket, http.MethodPost, agentPath(name)+"/down", api.None{})
+}

@@ -1,0 +1,173 @@
+package supervise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"rouse/daemon/proc"
+	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/tmux"
+)
+
+const (
+	// shortGrace is the time between TERM and KILL for what will hardly answer.
+	shortGrace = time.Second
+	// killTimeout is how long a killed process is waited for in one pass.
+	killTimeout = 10 * time.Second
+)
+
+// end ends the agent's process and its running tool calls, and settles its turns.
+// A session never has two writers, so nothing starts until this has succeeded.
+func (a *agent) end(ctx context.Context, j liveness.Judgement, f liveness.Facts, files liveness.Files) error {
+	process, grace := a.rec.Launch.Process, a.mind.Config.Watcher.TermGrace
+	exit := a.exitOf(ctx, f)
+	if j.Verdict == liveness.Respawn {
+		a.keepEvidence(j, f, files, exit)
+	}
+	if j.Reason == liveness.Frozen {
+		grace = min(grace, shortGrace)
+	}
+	ctx, cancel := context.WithTimeout(ctx, grace+killTimeout)
+	defer cancel()
+	if err := process.End(ctx, grace); err != nil {
+		return fmt.Errorf("process %d does not end, so none is started in its place: %w", process.PID, err)
+	}
+	// Behind a wrapper script, the agent itself is among these.
+	if _, err := a.endTagged(ctx, func(p proc.Process, _ []proc.Process) bool { return p.Session == process.PID }); err != nil {
+		return err
+	}
+	if _, err := a.absorb(true); err != nil {
+		return err
+	}
+	call, running := a.mind.OldestCall()
+	left, err := a.endTagged(ctx, func(p proc.Process, all []proc.Process) bool { return running && isTool(p, all, call.Uptime) })
+	if err != nil {
+		return err
+	}
+	for _, p := range left {
+		a.log.Info("left a background job running", zap.Int("pid", p.PID), zap.String("command", p.Command))
+	}
+	return a.ended(ctx, j.Reason, exit, f)
+}
+
+func (a *agent) ended(ctx context.Context, why liveness.Reason, exit liveness.Exit, f liveness.Facts) error {
+	ready := a.ready()
+	why = a.mind.Ended(why, exit, a.now())
+	a.rec.Launch, a.seen = record.Launch{}, liveness.Pane{}
+	if !ready && a.mind.Down == "" && (exit.Code != nil || why == liveness.StartTimeout) {
+		a.rec.Problem = describeFailedStart(exit, f.Pane.Text)
+		a.giveUpIfUnproven()
+	}
+	if a.mind.Down == "" {
+		return a.save()
+	}
+	a.log.Info("stopped; its queue is kept", zap.String("reason", string(why)))
+	a.memory.Forget()
+	err := a.save()
+	pane, tag, paneErr := a.ownPane(ctx)
+	if paneErr == nil && pane.ID != "" && tag == "" {
+		paneErr = a.server.Remove(ctx, a.name(), pane)
+	}
+	if errors.Is(paneErr, tmux.ErrAbsent) {
+		return err
+	}
+	return errors.Join(err, paneErr)
+}
+
+func describeFailedStart(exit liveness.Exit, screen string) string {
+	problem := "the agent did not get ready in time"
+	if exit.Code != nil {
+		problem = fmt.Sprintf("the agent exited with status %d before it was ready", *exit.Code)
+	}
+	lines := slices.DeleteFunc(strings.Split(screen, "\n"), func(line string) bool { return line == "" || strings.HasPrefix(line, "Pane is dead") })
+	const shown = 10
+	return strings.Join(append([]string{problem}, lines[max(0, len(lines)-shown):]...), "\n  ")
+}
+
+// exitOf learns how a process that ended by itself did so. Either it is still a
+// zombie, or tmux has reaped it and knows.
+func (a *agent) exitOf(ctx context.Context, f liveness.Facts) liveness.Exit {
+	if !f.Process.Gone {
+		return liveness.Exit{}
+	}
+	if status, found := a.rec.Launch.Process.ZombieStatus(); found {
+		if status.Exited() {
+			return liveness.Exit{Code: new(status.ExitStatus())}
+		}
+		return liveness.Exit{}
+	}
+	if pane, err := a.server.Find(ctx, a.name()); err == nil && pane.PID == a.rec.Launch.Process.PID {
+		return liveness.Exit{Code: pane.ExitCode}
+	}
+	return liveness.Exit{}
+}
+
+func (a *agent) keepEvidence(j liveness.Judgement, f liveness.Facts, files liveness.Files, exit liveness.Exit) {
+	if a.mind.Quits(j.Reason, exit) {
+		return
+	}
+	respawn := record.Respawn{At: a.now(), Judgement: j, PID: a.rec.Launch.Process.PID, Exit: exit, Facts: f, Files: files, Screen: f.Pane.Text}
+	if open := a.mind.Turns.Open; len(open) > 0 {
+		respawn.Turn = open[0].Turn
+	}
+	if err := a.folder.AddRespawn(respawn); err != nil {
+		a.log.Error("cannot save the screen before the respawn", zap.Error(err))
+	}
+}
+
+// isTool reports whether a process belongs to a tool call that began at uptime
+// or later. The new child of an older background job does not.
+func isTool(p proc.Process, all []proc.Process, uptime time.Duration) bool {
+	return !slices.ContainsFunc(all, func(other proc.Process) bool { return other.Session == p.Session && other.Started < uptime })
+}
+
+// tagged returns the processes that this launch has started.
+func (a *agent) tagged() ([]proc.Process, error) {
+	found, err := proc.Tagged(LaunchVariable+"="+a.rec.Launch.Tag, a.rec.Launch.Process)
+	return slices.DeleteFunc(found, func(p proc.Process) bool { return p.ID == a.rec.Launch.Process }), err
+}
+
+// endTagged ends those of the launch's processes that match, and what they fork
+// meanwhile. It returns the others.
+func (a *agent) endTagged(ctx context.Context, match func(p proc.Process, all []proc.Process) bool) ([]proc.Process, error) {
+	const rounds = 10
+	for round := 1; ; round++ {
+		all, err := a.tagged()
+		doomed := slices.DeleteFunc(slices.Clone(all), func(p proc.Process) bool { return !match(p, all) })
+		if err != nil || len(doomed) == 0 || round > rounds {
+			return all, err
+		}
+		// What was forked in answer to TERM gets no grace of its own.
+		grace := shortGrace / time.Duration(round*round)
+		var ends errgroup.Group
+		for _, p := range doomed {
+			a.log.Info("ended a process that the agent left", zap.Int("pid", p.PID), zap.String("command", p.Command))
+			ends.Go(func() error { return p.End(ctx, grace) })
+		}
+		if err := ends.Wait(); err != nil {
+			return nil, fmt.Errorf("a process that the agent left does not end: %w", err)
+		}
+	}
+}
+
+// noTools reports whether a search finds no process of a running tool call.
+func (a *agent) noTools(now time.Time) bool {
+	call, running := a.mind.OldestCall()
+	if !running && a.mind.Run.Hooked {
+		return true
+	}
+	if !running {
+		// With no hooks, a call may have begun just before the last sign of life.
+		call.Uptime = proc.Uptime() - now.Sub(a.mind.Run.ProgressAt) - a.mind.Config.Watcher.ReceiptWait
+	}
+	all, err := a.tagged()
+	return err == nil && !slices.ContainsFunc(all, func(p proc.Process) bool { return p.Started >= call.Uptime })
+}

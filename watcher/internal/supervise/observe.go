@@ -1,0 +1,192 @@
+package supervise
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rouse/daemon/alert"
+	"rouse/daemon/proc"
+	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/signals"
+	"rouse/watcher/internal/tmux"
+)
+
+// lookAtLeast is how long a silent pane with no work may go unread.
+const lookAtLeast = time.Minute
+
+// observe reads the pane, then the transcript, then the hooks. In that order,
+// whatever made the pane look idle is already among the events.
+func (a *agent) observe(ctx context.Context) (f liveness.Facts, unfinished bool, err error) {
+	if a.mind.Run != nil {
+		err = a.watchProcess(ctx)
+	}
+	if a.mind.Run == nil || err != nil {
+		a.readFiles()
+		return liveness.Facts{Endpoint: a.places.Endpoint}, false, err
+	}
+	// Asked directly as well where it matters, should the wait have failed.
+	f.Process.Gone = a.exited.Load() || (a.pane.Dead || a.seen.Reading != liveness.ReadOK) && a.rec.Launch.Process.Gone()
+	a.changes.Follow(a.followed())
+	a.readFiles()
+	if f.Process.Gone || a.worthALook() {
+		a.look(ctx)
+	}
+	f.Pane, f.Endpoint, f.Credentials = a.seen, a.places.Endpoint, signals.ModTime(a.places.Credentials)
+	if f.Pane.Unread > 0 {
+		activity, _ := a.rec.Launch.Process.Activity()
+		f.Process.Stopped, f.Process.CPU, f.Process.Starved = activity.Stopped, activity.CPU, proc.Starved()
+	}
+	unfinished, err = a.absorb(f.Process.Gone)
+	if now := a.now(); a.mind.SuspectsHang(now) {
+		f.Process.NoTools = a.noTools(now)
+	}
+	return f, unfinished, err
+}
+
+func (a *agent) followed() []string {
+	paths := append(a.files.Watched(), a.places.Status)
+	if a.places.Transcript != "" {
+		paths = append(paths, a.places.Transcript)
+	}
+	return paths
+}
+
+func (a *agent) locate() {
+	a.places = a.kind.Locate(a.environment(), a.rec.Spec.Dir, a.rec.Session, a.rec.Launch.Process.PID)
+}
+
+// readFiles takes in what others wrote, unless the last write of ours is owed.
+func (a *agent) readFiles() {
+	files := a.files.Read(a.places)
+	a.mind.Files.Signals, a.stored.Signals = files.Signals, files.Signals
+	if a.mind.Files == a.stored {
+		a.mind.Files, a.stored = files, files
+	}
+}
+
+// worthALook spares an idle agent's pane a reading that would show the same.
+func (a *agent) worthALook() bool {
+	return a.paneNews.Swap(false) || a.orderNews.Load() || !a.ready() || a.seen.Reading != liveness.ReadOK || a.seen.Unread > 0 ||
+		a.last.Verdict != liveness.Healthy || len(a.mind.Gates) > 0 || a.suspect() || a.mind.Trouble.Remedy != liveness.NoRemedy ||
+		a.mind.HasWork(liveness.Facts{Order: a.order(), Emit: a.emitDue() != nil}) || time.Since(a.seenAt) > lookAtLeast
+}
+
+func (a *agent) look(ctx context.Context) {
+	before := a.seen
+	a.seen, a.seenAt = liveness.Pane{OutputAt: before.OutputAt}, time.Now()
+	status, _ := os.ReadFile(a.places.Status)
+	capture, err := a.server.Capture(ctx, a.name(), a.rec.Launch.Pane)
+	if errors.Is(err, tmux.ErrAbsent) || err == nil && capture.PID != a.rec.Launch.Process.PID {
+		a.seen.Reading = liveness.ReadAbsent
+		return
+	}
+	if err != nil {
+		return
+	}
+	a.pane = capture.Pane
+	pane := liveness.Pane{
+		Reading: liveness.ReadOK, Screen: a.kind.Screen(capture.Lines, status, a.pasted),
+		OutputAt: before.OutputAt, Viewed: capture.Viewed, InputAt: capture.InputAt,
+	}
+	// tmux tells of output only in the session that the client is in.
+	if at := time.Unix(0, a.outputAt.Load()); pane.Text != before.Text {
+		pane.OutputAt = time.Now().Round(0)
+	} else if at.After(pane.OutputAt) {
+		pane.OutputAt = at
+	}
+	if !capture.Dead {
+		if pane.Unread, err = proc.Unread(capture.TTY); err != nil {
+			return
+		}
+	}
+	a.seen = pane
+}
+
+// absorb takes in the new transcript lines and hook payloads.
+func (a *agent) absorb(gone bool) (unfinished bool, err error) {
+	if len(a.mind.Turns.Open) > 0 && a.mind.Files.Signals.Transcript.IsZero() {
+		a.locate()
+	}
+	transcript, err := a.readTranscript()
+	payloads, unfinished, listErr := a.files.Payloads(a.kind, a.rec.Launch.Tag, a.knownPayloads())
+	now, session := a.now(), a.seen.Session
+	var hooks []kinds.Event
+	for _, p := range payloads {
+		if p.Damage != nil {
+			listErr = errors.Join(listErr, a.setAside(p, gone))
+			continue
+		}
+		a.rec.Held = append(a.rec.Held, p.File)
+		if p.Event != (kinds.Event{At: p.Event.At}) {
+			hooks = append(hooks, p.Event)
+		}
+		if p.Event.Session != "" && a.seen.Session == "" {
+			session = p.Event.Session
+		}
+	}
+	a.mind.Absorb(stamped(hooks, now), stamped(transcript, now), now)
+	return unfinished, errors.Join(err, listErr, a.followSession(session))
+}
+
+// stamped gives events a time if they lack one, and calls their uptime.
+func stamped(events []kinds.Event, now time.Time) []kinds.Event {
+	for i := range events {
+		event := &events[i]
+		if event.At.IsZero() {
+			event.At = now
+		}
+		if event.Kind == kinds.CallBegan {
+			event.Call.Uptime = proc.Uptime() - time.Since(event.At)
+		}
+	}
+	return events
+}
+
+func (a *agent) readTranscript() (events []kinds.Event, err error) {
+	a.rec.Offset, err = signals.Lines(a.places.Transcript, a.rec.Offset, func(line []byte) bool {
+		events = append(events, a.kind.Transcript(line)...)
+		return true
+	})
+	return events, err
+}
+
+// followSession moves to the session that a person has cleared or resumed into.
+func (a *agent) followSession(session kinds.Session) error {
+	if session == "" || session == a.rec.Session || !a.ready() {
+		return nil
+	}
+	a.log.Info("the agent moved to another session", zap.String("session", string(session)), zap.String("from", string(a.rec.Session)))
+	a.readSession(session)
+	return a.files.SetSession(session)
+}
+
+// readSession starts reading a session's transcript at its present end.
+func (a *agent) readSession(session kinds.Session) {
+	a.rec.Session = session
+	a.locate()
+	a.rec.Offset = signals.Size(a.places.Transcript)
+}
+
+// setAside keeps a damaged payload for a person to look at. One that the agent
+// died in the middle of is no surprise: what it announced never happened.
+func (a *agent) setAside(p signals.Payload, gone bool) error {
+	kept, err := a.files.SetAside(p.File, a.folder.Path("damaged"))
+	if err != nil {
+		return err
+	}
+	fields := []zap.Field{zap.String("file", kept), zap.Error(p.Damage)}
+	if gone || a.rec.Launch.Process.Gone() {
+		a.log.Warn("an event file was cut short by the agent's end, and was set aside", fields...)
+		return nil
+	}
+	a.log.Error("an event file is damaged, and was set aside; the transcript stands in for it", fields...)
+	return a.w.alerts.Record(alert.Alert{
+		Agent: a.name(), Key: alert.DamagedEvent, Reason: "an event file is damaged, and was set aside",
+		Detail: kept + ": " + p.Damage.Error(),
+	}, a.rec.Launch.Tag)
+}

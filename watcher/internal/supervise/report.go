@@ -1,0 +1,153 @@
+package supervise
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/daemon/home"
+	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/signals"
+	"rouse/watcher/internal/tmux"
+)
+
+// State is an agent in one word.
+type State string
+
+// The states.
+const (
+	StateStopped  State = "stopped"
+	StateStarting State = "starting"
+	// StateBackoff is between two failed starts.
+	StateBackoff State = "backoff"
+	StateIdle    State = "idle"
+	StateBusy    State = "busy"
+	// StateBlocked waits for a person, and StateHeld for an outage to end.
+	StateBlocked State = "blocked"
+	StateHeld    State = "held"
+	// StateUnknown is a pane that cannot be read, or an agent with no watcher.
+	StateUnknown State = "unknown"
+)
+
+// Report is what the watcher knows of an agent.
+type Report struct {
+	Name     api.AgentName `json:"name"`
+	Spec     record.Spec   `json:"spec"`
+	State    State         `json:"state"`
+	PID      int           `json:"pid,omitempty"`
+	Pane     tmux.PaneID   `json:"pane,omitempty"`
+	Session  kinds.Session `json:"session,omitempty"`
+	Respawns int           `json:"respawns"`
+	// FailedStarts counts those in a row.
+	FailedStarts int `json:"failedStarts,omitempty"`
+	// Problem is why the agent cannot be started, or supervised.
+	Problem string `json:"problem,omitempty"`
+
+	At       time.Time         `json:"at"`
+	Decision liveness.Decision `json:"decision"`
+	Facts    liveness.Facts    `json:"facts"`
+	Files    liveness.Files    `json:"files"`
+	Turn     *OpenTurn         `json:"turn,omitempty"`
+}
+
+// OpenTurn is the turn that an agent is on.
+type OpenTurn struct {
+	ID         api.TurnID     `json:"id"`
+	StartedAt  time.Time      `json:"startedAt"`
+	ProgressAt time.Time      `json:"progressAt"`
+	Received   bool           `json:"received"`
+	Calls      []api.ToolCall `json:"calls,omitempty"`
+}
+
+// published is a report, and a channel that closes when a newer one exists.
+type published struct {
+	Report
+	outdated chan struct{}
+}
+
+func (a *agent) publish(f liveness.Facts, now time.Time) {
+	r := Report{
+		Name: a.name(), Spec: a.rec.Spec, State: a.state(f, now), Session: a.rec.Session,
+		Respawns: a.mind.Respawns, FailedStarts: a.mind.Starts.Failures, Problem: a.describeProblem(),
+		At: now, Decision: a.last, Facts: f, Files: a.mind.Files,
+	}
+	if a.mind.Run != nil {
+		r.PID, r.Pane = a.rec.Launch.Process.PID, a.rec.Launch.Pane
+		if open := a.mind.Turns.Open; len(open) > 0 {
+			t := open[len(open)-1]
+			r.Turn = &OpenTurn{ID: t.Turn, StartedAt: t.StartedAt, ProgressAt: a.mind.Run.ProgressAt, Received: t.Received}
+			for _, call := range t.Running() {
+				r.Turn.Calls = append(r.Turn.Calls, call.ToolCall)
+			}
+		}
+	}
+	a.amend(func(old *Report) { *old = r })
+	a.w.fleet.update(a.mind.Member(f), a.mind.Down == "", a.environment)
+}
+
+func (a *agent) amend(change func(*Report)) {
+	next := &published{outdated: make(chan struct{})}
+	old := a.published.Load()
+	if old != nil {
+		next.Report = old.Report
+		defer close(old.outdated)
+	}
+	change(&next.Report)
+	a.published.Store(next)
+}
+
+func (a *agent) describeProblem() string { return cmp.Or(a.problem, a.rec.Problem) }
+
+func (a *agent) state(f liveness.Facts, now time.Time) State {
+	pane := a.mind.Pane(f, now)
+	switch {
+	case a.mind.Run == nil && a.mind.Down != "":
+		return StateStopped
+	case a.mind.Run == nil && now.Before(a.mind.Starts.NotBefore):
+		return StateBackoff
+	case a.mind.Run != nil && pane == liveness.PaneBlocked:
+		return StateBlocked
+	case !a.ready():
+		return StateStarting
+	case pane == liveness.PaneBusy || len(a.mind.Turns.Open) > 0:
+		return StateBusy
+	case a.last.Reason.IsOutage() || a.last.Wait == liveness.WaitHold || a.last.Wait == liveness.WaitRetry:
+		return StateHeld
+	case pane == liveness.PaneTyping && f.Pane.Box == kinds.Draft:
+		return StateBlocked
+	case pane == liveness.PaneIdle || pane == liveness.PaneTyping:
+		return StateIdle
+	}
+	return StateUnknown
+}
+
+// await returns the first report that done accepts.
+func (a *agent) await(ctx context.Context, done func(Report) bool) (Report, error) {
+	for {
+		current := a.published.Load()
+		if done(current.Report) {
+			return current.Report, nil
+		}
+		select {
+		case <-current.outdated:
+		case <-ctx.Done():
+			return Report{}, api.Errorf(api.Unavailable, "the watcher is stopping")
+		}
+	}
+}
+
+// Unwatched reports on an agent from its files, for when no watcher answers.
+func Unwatched(h home.Home, name api.AgentName) (Report, error) {
+	rec, err := record.Of(h, name).Load()
+	r := Report{Name: name, Spec: rec.Spec, State: StateUnknown, Session: signals.Of(h, name).Session(), Respawns: rec.State.Respawns, At: time.Now()}
+	if rec.State.Down != "" && rec.State.Run == nil {
+		r.State, r.Decision.Judgement = StateStopped, liveness.Judgement{Verdict: liveness.Stopped, Reason: rec.State.Down}
+	}
+	if process := rec.Launch.Process; process.PID != 0 && !process.Gone() {
+		r.PID, r.Pane = process.PID, rec.Launch.Pane
+	}
+	return r, err
+}

@@ -1,0 +1,244 @@
+package supervise
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/google/uuid"
+	"go.uber.org/zap"
+
+	"rouse/daemon/alert"
+	"rouse/daemon/api"
+	"rouse/daemon/proc"
+	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/signals"
+	"rouse/watcher/internal/tmux"
+)
+
+const settingsFile = "settings.json"
+
+// start launches the agent's process, in its old pane if that is still there.
+func (a *agent) start(ctx context.Context) error {
+	err := a.launch(ctx)
+	if err != nil && ctx.Err() == nil {
+		a.mind.StartFailed(a.now())
+		a.rec.Launch, a.rec.Problem = record.Launch{}, err.Error()
+		a.log.Error("cannot start the agent", zap.Error(err))
+		a.giveUpIfUnproven()
+	}
+	return a.save()
+}
+
+func (a *agent) launch(ctx context.Context) error {
+	pane, tag, err := a.ownPane(ctx)
+	if err != nil {
+		return err
+	}
+	mode, session := a.pickSession()
+	if tag != "" {
+		// Its record was lost. A second process would share its session.
+		a.readSession(cmp.Or(a.files.Session(), session))
+		a.mind.Launched(liveness.Resume, signals.ModTime(a.places.Credentials), a.now())
+		a.rec.Launch = record.Launch{Tag: tag}
+		return a.bind(pane)
+	}
+	tag = a.tagPrefix() + rand.Text()[:10]
+	if err := a.prepare(tag, mode, session); err != nil {
+		return err
+	}
+	a.rec.Launch = record.Launch{Tag: tag}
+	a.readSession(session)
+	a.mind.Launched(mode, signals.ModTime(a.places.Credentials), a.now())
+	// If this fails, the next watcher still finds the process by its tag.
+	_ = a.save()
+
+	program := tmux.Program{Argv: []string{a.w.self, LauncherCommand, string(a.name()), a.w.home.Dir}, Env: LaunchVariable + "=" + tag}
+	if pane.ID != "" {
+		pane, err = a.server.Reuse(ctx, a.name(), pane, program)
+	} else {
+		pane, err = a.server.Open(ctx, a.name(), program)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot start agent %q in tmux: %w", a.name(), err)
+	}
+	a.log.Info("started", zap.Int("pid", pane.PID), zap.String("session", string(session)), zap.String("mode", string(mode)))
+	return a.bind(pane)
+}
+
+func (a *agent) tagPrefix() string { return a.w.id + "-" + string(a.name()) + "-" }
+
+// ownPane returns the agent's pane, if it has one, and the tag of the launch
+// that is alive in it, if any.
+func (a *agent) ownPane(ctx context.Context) (tmux.Pane, string, error) {
+	pane, err := a.server.Find(ctx, a.name())
+	if errors.Is(err, tmux.ErrAbsent) {
+		return tmux.Pane{}, "", nil
+	}
+	if err != nil || pane.Dead || !proc.Exists(pane.PID) {
+		return pane, "", err
+	}
+	if tag, _ := proc.Getenv(pane.PID, LaunchVariable); strings.HasPrefix(tag, a.tagPrefix()) {
+		return pane, tag, nil
+	}
+	a.log.Warn("another program runs in the agent's pane, which is now left to it", zap.String("pane", string(pane.ID)))
+	return tmux.Pane{}, "", a.server.Disown(ctx, a.name(), pane)
+}
+
+// bind ties the launch to the process that tmux started for it.
+func (a *agent) bind(pane tmux.Pane) error {
+	process, err := proc.Identify(pane.PID)
+	if err != nil && !errors.Is(err, proc.ErrGone) {
+		return err
+	}
+	a.rec.Launch.Process, a.rec.Launch.Pane, a.seen = process, pane.ID, liveness.Pane{}
+	a.locate()
+	a.w.servers.route(a.server, pane.ID, a)
+	return nil
+}
+
+// pickSession says which session to start on, and how.
+func (a *agent) pickSession() (liveness.Mode, kinds.Session) {
+	session := a.files.Session()
+	a.readSession(session)
+	// A transcript that rouse cannot make out is still not to be abandoned.
+	const surelyUsed = 256 << 10
+	conversation := a.rec.Offset > surelyUsed
+	_, _ = signals.Lines(a.places.Transcript, 0, func(line []byte) bool {
+		conversation = conversation || len(a.kind.Transcript(line)) > 0
+		return !conversation
+	})
+	mode := a.mind.NextMode(conversation)
+	// A file with no conversation in it can be neither resumed nor begun.
+	if session == "" || mode == liveness.Replace || mode == liveness.Begin && !signals.ModTime(a.places.Transcript).IsZero() {
+		session = kinds.Session(uuid.NewString())
+	}
+	return mode, session
+}
+
+// prepare writes all that the pane's launcher needs.
+func (a *agent) prepare(tag string, mode liveness.Mode, session kinds.Session) error {
+	env, err := a.fullEnvironment()
+	if err != nil {
+		return err
+	}
+	command, err := a.w.command(a.name(), a.rec.Spec, env, session, mode == liveness.Resume)
+	if err != nil {
+		return err
+	}
+	path := a.folder.Path(settingsFile)
+	if old, _ := os.ReadFile(path); !bytes.Equal(old, command.Settings) {
+		if err := record.Put(path, command.Settings); err != nil {
+			return err
+		}
+	}
+	if mode == liveness.Begin && session != a.files.Session() {
+		if err := a.files.SetSession(session); err != nil {
+			return err
+		}
+	}
+	own := map[string]string{LaunchVariable: tag, AgentVariable: string(a.name()), "PWD": a.rec.Spec.Dir}
+	if a.w.home.Custom {
+		own["ROUSE_HOME"] = a.w.home.Dir
+	}
+	return a.memory.SetExec(record.Exec{
+		Tag: tag, Dir: a.rec.Spec.Dir, Argv: append([]string{a.rec.Spec.Program}, command.Args...), Env: command.Env.With(own),
+	})
+}
+
+// command returns how to start an agent, or names what is missing for it.
+func (w *Watcher) command(name api.AgentName, spec record.Spec, env kinds.Env, session kinds.Session, resume bool) (kinds.Command, error) {
+	kind, err := KindNamed(spec.Kind)
+	if err != nil {
+		return kinds.Command{}, err
+	}
+	if info, err := os.Stat(spec.Dir); err != nil || !info.IsDir() {
+		return kinds.Command{}, fmt.Errorf("the directory %s does not exist", spec.Dir)
+	}
+	hook := filepath.Join(filepath.Dir(w.self), "rouse-hook")
+	for _, program := range []string{spec.Program, hook} {
+		if _, err := exec.LookPath(program); err != nil {
+			return kinds.Command{}, fmt.Errorf("cannot run %s: %w", program, errors.Unwrap(err))
+		}
+	}
+	return kind.Command(kinds.Launch{
+		Dir: spec.Dir, Args: spec.Args, Env: env, Session: session, Resume: resume,
+		SettingsFile: record.Of(w.home, name).Path(settingsFile),
+		Hook: func(event string) string {
+			return "exec " + shellescape.QuoteCommand([]string{hook, event, string(name), w.home.Dir})
+		},
+	})
+}
+
+// watchProcess makes sure that the process's exit will wake the loop.
+func (a *agent) watchProcess(ctx context.Context) error {
+	if a.rec.Launch.Pane == "" {
+		// The last watcher died between recording the launch and binding it.
+		pane, tag, err := a.ownPane(ctx)
+		if err != nil {
+			return err
+		}
+		if tag == "" {
+			a.mind.Run = nil
+			return nil
+		}
+		if err := a.bind(pane); err != nil {
+			return err
+		}
+	}
+	process := a.rec.Launch.Process
+	if a.watched == process {
+		return nil
+	}
+	a.unwatch()
+	a.w.servers.route(a.server, a.rec.Launch.Pane, a)
+	a.exited.Store(process.Gone())
+	wait, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	a.watched, a.unwatch = process, func() { cancel(); <-done }
+	go func() {
+		defer close(done)
+		if process.Wait(wait) == nil {
+			a.exited.Store(true)
+			a.wake()
+		}
+	}()
+	return nil
+}
+
+func (a *agent) becameReady(now time.Time) error {
+	a.rec.Proven, a.rec.Problem = true, ""
+	a.log.Info("ready", zap.Duration("after", now.Sub(a.mind.Run.StartedAt).Round(time.Millisecond)))
+	old := a.files.Session()
+	if a.mind.Run.Mode != liveness.Replace || old == a.rec.Session {
+		return nil
+	}
+	transcript := a.kind.Locate(a.environment(), a.rec.Spec.Dir, old, 0).Transcript
+	a.mind.Turns.Note = "Your earlier session could not go on, so this is a new one with none of its memory. " +
+		"Its transcript is " + transcript + ". Some of what follows may be done already: check before you repeat anything."
+	back := fmt.Sprintf("rouse down %[1]s; rouse up --session %[2]s %[1]s", a.name(), old)
+	a.log.Warn("the session was replaced by a fresh one", zap.String("from", string(old)), zap.String("session", string(a.rec.Session)))
+	return errors.Join(a.save(), a.w.alerts.Record(alert.Alert{
+		Agent: a.name(), Key: alert.SessionReplaced, Detail: transcript,
+		Reason: "the session could not go on, and a fresh one took its place; to get it back: " + back,
+	}, string(a.rec.Session)), a.files.SetSession(a.rec.Session))
+}
+
+// giveUpIfUnproven stops an agent that has never started as it was asked for:
+// the user who asked is waiting, and is told why.
+func (a *agent) giveUpIfUnproven() {
+	if !a.rec.Proven && a.awaited > 0 {
+		a.mind.Down = liveness.TakenDown
+	}
+}

@@ -1,0 +1,80 @@
+package supervise
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"rouse/daemon/alert"
+	"rouse/daemon/api"
+	"rouse/watcher/internal/liveness"
+)
+
+// tell logs a decision and raises its alerts. files are those it was made on.
+func (a *agent) tell(d liveness.Decision, f liveness.Facts, files liveness.Files, now time.Time) {
+	for _, note := range a.journal.Notes(d, a.mind.Gates, a.mind.Config.Watcher.LogThrottle, now) {
+		fields := []zap.Field{zap.String("verdict", string(d.Verdict)), zap.String("reason", string(d.Reason))}
+		if note.Gate != "" {
+			fields = []zap.Field{zap.String("gate", string(note.Gate)), zap.String("told", string(liveness.GateAlert(note.Gate)))}
+		}
+		if d.Guard != "" {
+			fields = append(fields, zap.String("guard", string(d.Guard)))
+		}
+		if note.Lasted > 0 {
+			fields = append(fields, zap.Duration("lasted", note.Lasted.Round(time.Millisecond)))
+		}
+		level := zap.InfoLevel
+		if note.Gate == "" && (d.Verdict == liveness.Respawn || d.Verdict == liveness.Resubmit || d.Verdict == liveness.Interrupt) {
+			level = zap.WarnLevel
+		}
+		a.log.Log(level, string(note.Kind), append(fields, zap.Reflect("facts", f), zap.Reflect("files", files))...)
+	}
+	detail := f.Pane.Text
+	if a.rec.Problem != "" {
+		detail = a.rec.Problem
+	}
+	a.alerts.set(a.mind.Alerts(d, now), detail)
+}
+
+// openAlerts keeps some keys of the alert store in line with what is wanted.
+type openAlerts struct {
+	store alert.Store
+	log   *zap.Logger
+	agent api.AgentName
+	keys  []alert.Key
+	// open is what the store is known to hold. A key is missing until it is known.
+	open map[alert.Key]bool
+}
+
+func (o *openAlerts) set(wanted liveness.Alerts, detail string) {
+	if o.open == nil {
+		o.open = map[alert.Key]bool{}
+	}
+	for _, key := range o.keys {
+		reason, want := wanted[key]
+		open, known := o.open[key]
+		if known && open == want {
+			continue
+		}
+		log := o.log.With(zap.String("key", string(key)))
+		if o.agent != "" {
+			log = log.With(zap.String("agent", string(o.agent)))
+		}
+		var fresh bool
+		var err error
+		if want {
+			fresh, err = o.store.Raise(alert.Alert{Agent: o.agent, Key: key, Reason: reason, Detail: detail, BellOnly: key == alert.AuthHold})
+		} else {
+			err = o.store.Resolve(o.agent, key)
+		}
+		if err != nil {
+			// The next pass tries again; the cause, a full disk, is logged apart.
+			continue
+		}
+		if o.open[key] = want; fresh {
+			log.Warn("alert: " + reason)
+		} else if open {
+			log.Info("alert resolved")
+		}
+	}
+}

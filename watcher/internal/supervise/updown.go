@@ -1,0 +1,181 @@
+package supervise
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/google/uuid"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/tmux"
+)
+
+// Up asks for an agent to run.
+type Up struct {
+	Spec record.Spec `json:"spec"`
+	// Env is the caller's environment.
+	Env     kinds.Env     `json:"env"`
+	Session kinds.Session `json:"session,omitempty"`
+}
+
+// up starts an agent, and returns once it is ready or needs a person.
+func (w *Watcher) up(ctx context.Context, name api.AgentName, up Up) (Report, error) {
+	a, err := w.admit(name, up)
+	if err != nil {
+		return Report{}, err
+	}
+	defer func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.awaited--
+	}()
+	r, err := a.await(ctx, func(r Report) bool {
+		failed := r.Problem != "" && r.PID == 0
+		return failed || r.State != StateStarting && r.State != StateBackoff && r.Decision.Verdict != liveness.Respawn
+	})
+	switch {
+	case err != nil || r.PID != 0:
+		return r, err
+	case r.State == StateStopped:
+		return r, fmt.Errorf("agent %q did not start: %s", name, cmp.Or(r.Problem, "it was stopped"))
+	}
+	return r, fmt.Errorf("agent %q did not start, and rouse keeps trying: %s", name, r.Problem)
+}
+
+// admit checks a request, and records it.
+func (w *Watcher) admit(name api.AgentName, up Up) (*agent, error) {
+	w.admitting.Lock()
+	defer w.admitting.Unlock()
+	if err := w.check(name, up); err != nil {
+		return nil, err
+	}
+	a := w.find(name)
+	if a == nil {
+		folder := record.Of(w.home, name)
+		if _, err := folder.Load(); errors.Is(err, record.ErrNewer) {
+			return nil, err
+		}
+		// Stopped, until all of the request is stored.
+		var err error
+		if a, err = w.add(folder, record.Record{Spec: up.Spec, State: liveness.State{Down: liveness.TakenDown}}); err != nil {
+			return nil, err
+		}
+		defer w.spawn(a.run)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.accept(up); err != nil {
+		return nil, err
+	}
+	a.awaited++
+	a.wake()
+	return a, nil
+}
+
+func (w *Watcher) check(name api.AgentName, up Up) error {
+	if err := errors.Join(name.Validate(), tmux.Installed()); err != nil {
+		return err
+	}
+	env, err := withEnvFile(up.Env, up.Spec.EnvFile)
+	if err == nil {
+		_, err = w.command(name, up.Spec, env, cmp.Or(up.Session, kinds.Session(uuid.NewString())), false)
+	}
+	if err != nil {
+		return api.Errorf(api.Invalid, "%v", err)
+	}
+	agents := w.all()
+	if w.find(name) == nil && len(agents) >= api.MaxAgents {
+		return api.Errorf(api.TooLarge, "there are %d agents already, which is the limit", api.MaxAgents)
+	}
+	for _, other := range agents {
+		if r := other.published.Load(); up.Session != "" && r.Session == up.Session && r.Name != name {
+			return api.Errorf(api.Conflict, "session %s belongs to agent %q, and must not have two writers", up.Session, r.Name)
+		}
+	}
+	return nil
+}
+
+// accept makes the request the agent's spec, unless it is for another agent of
+// the same name.
+func (a *agent) accept(up Up) error {
+	old, running := a.rec.Spec, a.mind.Down == "" || a.mind.Run != nil
+	moved := old.Dir != up.Spec.Dir
+	changed := moved || old.Kind != up.Spec.Kind || !slices.Equal(old.Args, up.Spec.Args)
+	switch order := a.order(); {
+	case running && (changed || up.Session != "" && up.Session != a.rec.Session):
+		return api.Errorf(api.Conflict, "agent %[1]q is in use in %[2]s, with %[3]s, on session %[4]s: pick another name, or run `rouse down %[1]s` first",
+			a.name(), old.Dir, describeArgs(old.Args), a.rec.Session)
+	case moved && a.rec.Proven && (order == nil || order.Delivery != nil):
+		return api.Errorf(api.Conflict, "agent %[1]q may still be owed messages that were meant for %[2]s: pick another name, or cancel them (`rouse queue %[1]s`)", a.name(), old.Dir)
+	}
+	if a.mind.Run != nil {
+		up.Spec.Socket = old.Socket
+	}
+	err := a.memory.SetEnv(up.Env)
+	if err == nil && !running && (up.Session != "" || moved) && up.Session != a.files.Session() {
+		err = a.files.SetSession(up.Session)
+		a.mind.Turns.Forgotten(a.now())
+	}
+	if err != nil {
+		return err
+	}
+	down := a.mind.Down
+	a.rec.Spec, a.rec.Proven, a.rec.Problem = up.Spec, a.rec.Proven && !changed, ""
+	a.mind.Up()
+	if err := errors.Join(a.adoptSpec(), a.save()); err != nil {
+		a.mind.Down = down
+		return err
+	}
+	a.env = up.Env
+	a.amend(func(r *Report) {
+		if r.Spec, r.Problem = up.Spec, ""; a.mind.Run == nil || r.At.IsZero() {
+			r.State = StateStarting
+		}
+	})
+	return nil
+}
+
+func describeArgs(args []string) string {
+	if len(args) == 0 {
+		return "no arguments"
+	}
+	return "the arguments " + shellescape.QuoteCommand(args)
+}
+
+// down stops an agent, and returns once its process is gone.
+func (w *Watcher) down(ctx context.Context, name api.AgentName) (Report, error) {
+	a := w.find(name)
+	if a == nil {
+		return Report{}, api.Errorf(api.NotFound, "there is no agent %q", name)
+	}
+	a.mu.Lock()
+	a.mind.Down = cmp.Or(a.mind.Down, liveness.TakenDown)
+	err := a.save()
+	a.mu.Unlock()
+	a.wake()
+	r, waitErr := a.await(ctx, func(r Report) bool { return r.State == StateStopped })
+	if err != nil {
+		err = fmt.Errorf("agent %q is stopped, but would come back with the next watcher: %w", name, err)
+	}
+	return r, errors.Join(waitErr, err)
+}
+
+// Down stops an agent in place of Run, for when no watcher is running.
+func (w *Watcher) Down(ctx context.Context, name api.AgentName) error {
+	defer w.servers.close()
+	a, err := w.load(name)
+	if err != nil {
+		return err
+	}
+	defer func() { a.unwatch() }()
+	a.mind.Down = cmp.Or(a.mind.Down, liveness.TakenDown)
+	_, err = a.pass(ctx)
+	return err
+}
