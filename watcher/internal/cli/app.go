@@ -32,6 +32,8 @@ func commands() []*cli.Command {
 		cancelCommand(),
 		interruptCommand(),
 		statusCommand(),
+		alertCommand(),
+		configCommand(),
 		watchCommand(),
 		serveCommand(),
 		launchCommand(),

@@ -222,6 +222,39 @@ func TestATestReportsEachChannelAndLeavesNothingOwed(t *testing.T) {
 	}
 }
 
+func TestAFlushWithNoBellLeavesTheRingToTheWatcher(t *testing.T) {
+	r := newRig(t)
+	got := r.webhook()
+	r.check(r.store.Record(alert.Alert{Key: alert.MessageFailed}, "m"))
+	r.check(r.flush())
+	rings := r.countBells()
+	r.check(r.flush())
+	if len(got) != 1 || rings.Load() != 1 {
+		t.Fatalf("%d messages, %d rings", len(got), rings.Load())
+	}
+}
+
+func TestARelayedBellReportsTheWatchersOutcome(t *testing.T) {
+	for _, want := range []string{"", "no pane"} {
+		t.Run(want, func(t *testing.T) {
+			r := newRig(t)
+			r.bell = func(context.Context, alert.Alert) error {
+				if want != "" {
+					return errors.New(want)
+				}
+				return nil
+			}
+			stop := r.run()
+			results, err := New(r.store, r.cfg, r.log, RelayedBell(r.store)).Test(t.Context())
+			stop()
+			active, _ := r.store.Active()
+			if err != nil || results[0] != (Result{Channel: alert.Bell, OK: want == "", Error: want}) || len(active) != 0 {
+				t.Fatalf("got %+v, %v; still open: %+v", results, err, active)
+			}
+		})
+	}
+}
+
 func TestTheHeartbeatBeatsOnlyWhileHealthy(t *testing.T) {
 	r := newRig(t)
 	var pings atomic.Int32

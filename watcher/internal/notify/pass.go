@@ -13,15 +13,15 @@ import (
 	"rouse/daemon/alert"
 )
 
-// lockRetry paces the wait for another process that is at work on a channel.
-const lockRetry = 50 * time.Millisecond
+// lookAgain paces a wait for another process that is at work on a channel.
+const lookAgain = 50 * time.Millisecond
 
 // pass sends what c owes now, up to its first failure. It returns when to come
 // back, or zero if nothing is owed. A failure to send goes into the record; an
 // error is about the records themselves.
 func (n *Notifier) pass(ctx context.Context, c *channel) (next time.Time, err error) {
 	lock := flock.New(n.store.Path(string(c.name) + ".lock"))
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+	if _, err := lock.TryLockContext(ctx, lookAgain); err != nil {
 		return time.Time{}, err
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
@@ -53,7 +53,8 @@ func (n *Notifier) pass(ctx context.Context, c *channel) (next time.Time, err er
 }
 
 func (n *Notifier) archiveIfDone(a alert.Alert) error {
-	if a.Open() || slices.ContainsFunc(n.channels, func(c *channel) bool {
+	// A process that has no bell leaves the alert for the watcher to ring.
+	if a.Open() || !a.Told[alert.Bell].Raised.Settled() || slices.ContainsFunc(n.channels, func(c *channel) bool {
 		_, owed := c.owes(a)
 		return owed
 	}) {

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"rouse/daemon/alert"
@@ -38,6 +39,34 @@ func (n *Notifier) Test(ctx context.Context) ([]Result, error) {
 		a.Told[c.name] = told[i]
 	}
 	return results, n.store.Keep(a)
+}
+
+// RelayedBell is the bell of a process that is not the watcher. It has the
+// watcher ring for a stand-in record, and reports how that went.
+func RelayedBell(store alert.Store) Bell {
+	return func(ctx context.Context, a alert.Alert) (err error) {
+		a.BellOnly = true
+		if err := store.Resolve(a.Agent, a.Key); err != nil { // One may be left from a crash.
+			return err
+		}
+		if _, err := store.Raise(a); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, store.Resolve(a.Agent, a.Key)) }()
+		for look := time.Tick(lookAgain); ctx.Err() == nil; <-look {
+			active, _ := store.Active() // Another record's damage is beside the point.
+			for _, b := range active {
+				switch rung := b.Told[alert.Bell].Raised; {
+				case b.Agent != a.Agent || b.Key != a.Key:
+				case rung.Outcome == alert.Sent:
+					return nil
+				case rung.Error != "":
+					return errors.New(rung.Error)
+				}
+			}
+		}
+		return ctx.Err()
+	}
 }
 
 func (c *channel) tryOnce(ctx context.Context, j *job) error {
