@@ -29,6 +29,8 @@ func (c *Config) applyYAML(path string, data []byte) error {
 	if err != nil || bytes.IndexByte(text, 0) >= 0 {
 		return fmt.Errorf("%s: the file is not text: save it as UTF-8", path)
 	}
+	// Text copied from a web page has these where it shows spaces.
+	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))
 	r := reader{path: path, text: strings.Split(string(text), "\n"), keys: c.keys(), lines: map[string]int{}, sources: c.sources}
 	for decoder, applied := yaml.NewDecoder(bytes.NewReader(text)), false; ; {
 		var document yaml.Node
@@ -63,14 +65,16 @@ func (r reader) syntaxError(err error) error {
 			}
 		}
 	}
-	if strings.HasPrefix(problem, "unknown anchor") { // The parser would quote the value.
-		problem = "a value that starts with * needs quotes"
-	}
-	var line int
-	if _, err := fmt.Sscanf(problem, "line %d:", &line); err != nil {
+	switch { // These two come with no place.
+	case strings.HasPrefix(problem, "unknown anchor"): // The parser would quote the value.
+		return fmt.Errorf("%s: not valid YAML: a value that starts with * needs quotes", r.path)
+	case strings.HasPrefix(problem, "control characters"):
 		return fmt.Errorf("%s: not valid YAML: %s", r.path, problem)
 	}
-	_, problem, _ = strings.Cut(problem, ": ")
+	line := 1 // The parser leaves out the number of the first line.
+	if _, err := fmt.Sscanf(problem, "line %d:", &line); err == nil {
+		_, problem, _ = strings.Cut(problem, ": ")
+	}
 	return r.errorf(line, "not valid YAML at or just after this line: %s", problem)
 }
 
