@@ -33,6 +33,8 @@ const (
 	Closed
 	Failed
 	Interrupted
+	// Refused is a prompt that the agent turned away. Text quotes it.
+	Refused
 )
 
 // PromptID is an agent's own id for a turn. It may be empty.

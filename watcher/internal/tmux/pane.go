@@ -199,6 +199,12 @@ func (s *Server) Capture(ctx context.Context, agent api.AgentName, id PaneID) (C
 		return Capture{}, ErrAbsent
 	}
 	capture := Capture{Pane: pane, Lines: blocks[1]}
+	if pane.Dead {
+		// tmux's own notice has scrolled the top row away, which may be the only one.
+		if all, err := s.run(ctx, command{"capture-pane", "-p", "-e", "-S", "-1", "-t", string(id)}); err == nil && len(all) == 1 {
+			capture.Lines = all[0]
+		}
+	}
 	for _, viewer := range parseClients(blocks[2]) {
 		if viewer.window == pane.window {
 			capture.Viewed = true

@@ -27,6 +27,10 @@ func (l *Ledger) fold(event kinds.Event) {
 	case kinds.Nothing, kinds.Quit:
 	case kinds.Submitted, kinds.Prompted:
 		l.prompted(event)
+	case kinds.Refused:
+		if t := l.Pasted(); t != nil && !t.Received && strings.Contains(event.Text, kinds.FirstLine(t.Frame())) {
+			t.Submitted, t.Paste.Refused = true, true
+		}
 	default:
 		for _, t := range l.about(event) {
 			l.advance(t, event)

@@ -35,6 +35,8 @@ func (l *Ledger) Settle(view View, now time.Time) (failed []*Turn) {
 			l.answer(t, now)
 		case over && t.End.Kind == kinds.Failed:
 			failed = append(failed, t)
+		case withdrawn && t.Paste.Refused && !t.Received:
+			l.Fail(t, "the agent refused it: one of its UserPromptSubmit hooks blocked the prompt", now)
 		case withdrawn && (t.Submitted || t.Unwanted):
 			// The agent took the prompt out of its conversation again.
 			t.Received = false

@@ -56,6 +56,8 @@ type Paste struct {
 	Verified bool `json:"verified,omitempty"`
 	// Anchored is set once the ladder measures from this paste.
 	Anchored bool `json:"anchored,omitempty"`
+	// Refused is set once the transcript says that the agent turned it away.
+	Refused bool `json:"refused,omitempty"`
 	// Cleared is set once rouse has taken the text out of the box again.
 	Cleared bool `json:"cleared,omitempty"`
 }

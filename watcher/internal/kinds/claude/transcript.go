@@ -25,6 +25,10 @@ type transcriptLine struct {
 		StopReason string  `json:"stop_reason"`
 		Content    content `json:"content"`
 	} `json:"message"`
+	Notice     content `json:"content"`
+	HookNotice struct {
+		Kind string `json:"kind"`
+	} `json:"promptHookNotice"`
 	Attachment struct {
 		Type   string  `json:"type"`
 		Prompt content `json:"prompt"`
@@ -74,6 +78,9 @@ func (Kind) Transcript(text []byte) []kinds.Event {
 		events = line.fromAssistant()
 	case line.Subtype == "turn_duration":
 		events = []kinds.Event{{Kind: kinds.Closed}}
+	case line.HookNotice.Kind == "blocked":
+		// The prompt goes back in the box, just as after an early Escape.
+		events = []kinds.Event{{Kind: kinds.Refused, Text: line.Notice.text()}}
 	case line.Attachment.Type == "queued_command":
 		// A prompt that a running turn took in.
 		prompt := line.Attachment.Prompt.text()
