@@ -18,6 +18,7 @@ import (
 	"rouse/daemon/alert"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
+	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/notify"
 	"rouse/watcher/internal/supervise"
 )
@@ -74,9 +75,9 @@ func alertState(a alert.Alert) string {
 	case a.OneOff:
 		return "event"
 	case a.Open():
-		return "open for " + span(time.Since(a.RaisedAt))
+		return "open for " + explain.Span(time.Since(a.RaisedAt))
 	}
-	return "resolved after " + span(a.ResolvedAt.Sub(a.RaisedAt))
+	return "resolved after " + explain.Span(a.ResolvedAt.Sub(a.RaisedAt))
 }
 
 // toldHow names each channel, with the trouble of any that has not got through.

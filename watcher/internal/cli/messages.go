@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/explain"
 )
 
 func queueCommand() *cli.Command {
@@ -43,7 +44,7 @@ func queue(ctx context.Context, c call) error {
 	}
 	rows := [][]string{{"ID", "STATE", "AGE", "TEXT"}}
 	for _, m := range q.Messages {
-		rows = append(rows, []string{string(m.ID), string(m.State), span(time.Since(m.CreatedAt)), fmt.Sprintf("%.50s", m.Preview)})
+		rows = append(rows, []string{string(m.ID), string(m.State), explain.Span(time.Since(m.CreatedAt)), fmt.Sprintf("%.50s", m.Preview)})
 	}
 	return c.table(rows)
 }

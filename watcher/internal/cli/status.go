@@ -13,6 +13,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/record"
@@ -130,7 +131,7 @@ func (c call) printStatus(s status) error {
 		watcher = fmt.Sprint("pid ", s.Watcher.PID)
 	}
 	if s.WatcherStale {
-		watcher += fmt.Sprintf(", its heartbeat is stale (%s old)", span(time.Since(s.WatcherHeartbeat)))
+		watcher += fmt.Sprintf(", its heartbeat is stale (%s old)", explain.Span(time.Since(s.WatcherHeartbeat)))
 	}
 	c.printf("daemon: %s   watcher: %s\n\n", daemon, watcher)
 	if len(s.Agents) == 0 {

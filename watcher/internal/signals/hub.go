@@ -110,3 +110,11 @@ func (f *Follower) Follow(paths []string) {
 		}
 	}
 }
+
+// Wake wakes the reader of a channel with room for one, without blocking.
+func Wake(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

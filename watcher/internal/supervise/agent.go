@@ -108,7 +108,7 @@ func (a *agent) adoptSpec() (err error) {
 
 func (a *agent) name() api.AgentName { return a.folder.Name }
 
-func (a *agent) wake() { signal(a.wakes) }
+func (a *agent) wake() { signals.Wake(a.wakes) }
 
 func (a *agent) run(ctx context.Context) error {
 	defer func() { a.unwatch() }()

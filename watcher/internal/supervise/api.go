@@ -41,7 +41,9 @@ func (w *Watcher) serve(ctx context.Context, listener net.Listener) error {
 		if a == nil {
 			return Report{}, api.Errorf(api.NotFound, "there is no agent %q", name(r))
 		}
-		return a.published.Load().Report, nil
+		report := a.published.Load().Report
+		report.Screen = report.Facts.Pane.Text
+		return report, nil
 	}))
 	routes.Handle("POST /agents/{name}/up", api.Handle(func(r *http.Request, up Up) (Report, error) { return w.up(r.Context(), name(r), up) }))
 	routes.Handle("POST /agents/{name}/down", api.Handle(func(r *http.Request, _ api.None) (Report, error) { return w.down(r.Context(), name(r)) }))

@@ -23,6 +23,7 @@ import (
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/signals"
 )
 
 // fleet keeps the holds, which are decided over all agents.
@@ -109,7 +110,7 @@ func (f *fleet) advance(from liveness.Holds) {
 	if auth := f.current.Auth; !auth.TrialAt.IsZero() && !auth.TrialAt.Equal(before.Auth.TrialAt) {
 		f.w.log.Info("one agent tries its login again", zap.String("agent", string(auth.Trier)))
 	}
-	signal(f.unreachable)
+	signals.Wake(f.unreachable)
 	f.w.wakeAll()
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/signals"
 )
 
 const (
@@ -144,7 +145,7 @@ func (a *agent) daemonFailed(ctx context.Context, err error) {
 // followDaemon passes on the daemon's news, and reconnects for as long as ctx lasts.
 func (w *Watcher) followDaemon(ctx context.Context) error {
 	socket := make(chan struct{}, 1)
-	appears := w.hub.Follower(func() { signal(socket) })
+	appears := w.hub.Follower(func() { signals.Wake(socket) })
 	appears.Follow([]string{w.home.DaemonSocket()})
 	news := func(a *agent) {
 		a.orderNews.Store(true)
@@ -169,13 +170,5 @@ func (w *Watcher) followDaemon(ctx context.Context) error {
 		case <-socket:
 		case <-time.After(daemonRetry):
 		}
-	}
-}
-
-// signal wakes the reader of a channel with room for one, without blocking.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

@@ -6,11 +6,9 @@ import (
 	"time"
 
 	"rouse/daemon/api"
-	"rouse/daemon/home"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/record"
-	"rouse/watcher/internal/signals"
 	"rouse/watcher/internal/tmux"
 )
 
@@ -51,6 +49,8 @@ type Report struct {
 	Facts    liveness.Facts    `json:"facts"`
 	Files    liveness.Files    `json:"files"`
 	Turn     *OpenTurn         `json:"turn,omitempty"`
+	// Screen is given only in the report on a single agent.
+	Screen string `json:"screen,omitempty"`
 }
 
 // OpenTurn is the turn that an agent is on.
@@ -137,17 +137,4 @@ func (a *agent) await(ctx context.Context, done func(Report) bool) (Report, erro
 			return Report{}, api.Errorf(api.Unavailable, "the watcher is stopping")
 		}
 	}
-}
-
-// Unwatched reports on an agent from its files, for when no watcher answers.
-func Unwatched(h home.Home, name api.AgentName) (Report, error) {
-	rec, err := record.Of(h, name).Load()
-	r := Report{Name: name, Spec: rec.Spec, State: StateUnknown, Session: signals.Of(h, name).Session(), Respawns: rec.State.Respawns, At: time.Now()}
-	if rec.State.Down != "" && rec.State.Run == nil {
-		r.State, r.Decision.Judgement = StateStopped, liveness.Judgement{Verdict: liveness.Stopped, Reason: rec.State.Down}
-	}
-	if process := rec.Launch.Process; process.PID != 0 && !process.Gone() {
-		r.PID, r.Pane = process.PID, rec.Launch.Pane
-	}
-	return r, err
 }

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rouse/daemon/config"
+	"rouse/watcher/internal/timeline"
+)
+
+func logCommand() *cli.Command {
+	return &cli.Command{
+		Name: "log", Usage: "show what happened to an agent, in order", ArgsUsage: "[NAME]",
+		Description: "With --json each record is one line, and holds the facts that were decided on.",
+		Flags: []cli.Flag{
+			switchFlag("follow", "keep printing as more happens", "f"),
+			switchFlag("all", "show every agent"),
+			&cli.StringFlag{Name: "since", Usage: "show all since `WHEN`: 90m, 12h, 2027-03-01 or \"2027-03-01 18:30\""},
+			&cli.IntFlag{Name: "lines", Aliases: []string{"n"}, Value: 200, Usage: "without --since, show the last `N` records; 0 for all"},
+			jsonFlag(),
+		},
+		Action: action(printLog),
+	}
+}
+
+func printLog(ctx context.Context, c call) error {
+	query, err := c.logQuery()
+	if err != nil {
+		return err
+	}
+	reader := timeline.NewReader(c.home, query)
+	entries, err := reader.Past()
+	for _, entry := range entries {
+		c.printEntry(entry)
+	}
+	if err != nil || !c.Bool("follow") {
+		return err
+	}
+	return reader.Follow(ctx, c.printEntry)
+}
+
+func (c call) logQuery() (query timeline.Query, err error) {
+	if c.Bool("all") {
+		_, err = words(c.Context, 0, 0)
+	} else if query.Agent, err = c.agentArgument(); err == nil {
+		err = c.mustExist(query.Agent)
+	}
+	if errors.Is(err, errNoAgents) && !c.Args().Present() {
+		err = nil
+	}
+	if err == nil && c.IsSet("since") {
+		query.Since, err = c.since()
+	}
+	if !c.IsSet("since") || c.IsSet("lines") {
+		query.Last = max(0, c.Int("lines"))
+	}
+	return query, err
+}
+
+// since reads --since: a time ago, or a local date and time.
+func (c call) since() (time.Time, error) {
+	text := strings.TrimSpace(c.String("since"))
+	if ago, err := config.ParseDuration(text); err == nil {
+		return time.Now().Add(-ago), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, usage(c.Context, "--since %q is neither a time ago, such as 12h, nor a date, such as 2027-03-01", text)
+}
+
+// unshown are the fields that the line has already, or that only --json has room for.
+var unshown = []string{"time", "level", "agent", "msg", "facts", "files", "screen", "turn"}
+
+func (c call) printEntry(entry timeline.Entry) {
+	if c.Bool("json") {
+		c.printf("%s", entry.Line)
+		return
+	}
+	line := entry.Message
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(entry.Line, &fields)
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if value := string(fields[key]); !slices.Contains(unshown, key) {
+			if !strings.Contains(value, " ") {
+				value = strings.Trim(value, `"`)
+			}
+			line += " " + key + "=" + value
+		}
+	}
+	if entry.Agent != "" && c.Bool("all") {
+		line = string(entry.Agent) + ": " + line
+	}
+	c.printf("%s %-5s %s\n", entry.Time.Local().Format("Jan 02 15:04:05.000"), entry.Level, printable(line))
+}

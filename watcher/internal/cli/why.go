@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"rouse/daemon/api"
+	"rouse/daemon/config"
+	"rouse/watcher/internal/explain"
+	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/record"
+	"rouse/watcher/internal/supervise"
+)
+
+func whyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "why", Usage: "say how an agent stands, on what evidence, and what comes next", ArgsUsage: "[NAME]",
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "respawn", Usage: "show the facts and the whole screen of the `N`th latest respawn", DefaultText: "none"},
+			jsonFlag(),
+		},
+		Action: action(why),
+	}
+}
+
+// reasons is the output of `rouse why --json`.
+type reasons struct {
+	Name    api.AgentName    `json:"name"`
+	State   supervise.State  `json:"state"`
+	Verdict liveness.Verdict `json:"verdict"`
+	Reason  liveness.Reason  `json:"reason"`
+	explain.Explanation
+	Due         time.Time       `json:"due,omitzero"`
+	WaitingFor  liveness.Wait   `json:"waitingFor,omitempty"`
+	Queued      int             `json:"queued"`
+	Facts       liveness.Facts  `json:"facts"`
+	Files       liveness.Files  `json:"files"`
+	LastRespawn *record.Respawn `json:"lastRespawn,omitempty"`
+}
+
+func why(ctx context.Context, c call) error {
+	name, err := c.agentArgument()
+	if err != nil {
+		return err
+	}
+	r, watched, err := c.report(ctx, name)
+	if err != nil {
+		return err
+	}
+	if c.IsSet("respawn") {
+		return c.pastRespawn(name, c.Int("respawn"))
+	}
+	cfg, err := config.Load(c.home, os.Getenv)
+	if err != nil {
+		c.note("%v", err)
+		cfg = config.Default()
+	}
+	out := reasons{
+		Name: name, State: r.State, Verdict: r.Decision.Verdict, Reason: r.Decision.Reason, Due: r.Decision.Due,
+		Explanation: explain.Agent(r, watched, cfg.Monitor.Watcher, time.Now()), WaitingFor: r.Decision.Wait, Facts: r.Facts, Files: r.Files,
+	}
+	owed, _ := briefly(ctx, c.daemon.Agents)
+	if i := slices.IndexFunc(owed, func(a api.Agent) bool { return a.Name == name }); i >= 0 {
+		out.Queued = owed[i].Queued
+	}
+	if respawns, _ := record.Of(c.home, name).Respawns(1); len(respawns) > 0 {
+		out.LastRespawn = &respawns[0]
+	}
+	if c.Bool("json") {
+		return printJSON(c, out)
+	}
+	c.printReasons(out, r.Screen)
+	return nil
+}
+
+// screenRows is how much of a screen is shown unasked.
+const screenRows = 10
+
+func (c call) printReasons(out reasons, screen string) {
+	c.printf("%s.\n\n", out.Summary)
+	if out.Verdict != "" {
+		c.section("Verdict", string(out.Verdict)+" ("+string(out.Reason)+")")
+	}
+	c.section("Evidence", out.Evidence...)
+	if out.Queued > 0 && out.WaitingFor != "" {
+		c.section("Queue", plural(out.Queued, "message")+", waiting for "+string(out.WaitingFor))
+	} else if out.Queued > 0 {
+		c.section("Queue", plural(out.Queued, "message"))
+	}
+	c.section("rouse", out.Next)
+	c.section("You", out.Advice)
+	if out.State == supervise.StateBlocked {
+		c.printScreen(screen, screenRows)
+	}
+	if out.LastRespawn != nil {
+		c.printf("\n")
+		c.printRespawn("Its last respawn", *out.LastRespawn, screenRows)
+	}
+}
+
+func (c call) pastRespawn(name api.AgentName, n int) error {
+	if n < 1 {
+		return usage(c.Context, "--respawn counts from 1, the latest")
+	}
+	respawns, err := record.Of(c.home, name).Respawns(n)
+	switch {
+	case err != nil:
+		return err
+	case len(respawns) < n:
+		return fmt.Errorf("agent %q has %s on record", name, plural(len(respawns), "respawn"))
+	case c.Bool("json"):
+		return printJSON(c, respawns[n-1])
+	}
+	c.printRespawn("That respawn", respawns[n-1], len(respawns[n-1].Screen))
+	return nil
+}
+
+func (c call) printRespawn(subject string, r record.Respawn, rows int) {
+	c.printf("%s was %s (%s), because %s.\n\n", subject, explain.Ago(r.At, time.Now()), r.At.Local().Format(time.DateTime), explain.Cause(r.Judgement.Reason))
+	c.section("Verdict", string(r.Judgement.Verdict)+" ("+string(r.Judgement.Reason)+")")
+	c.section("Evidence", explain.Respawn(r)...)
+	c.printScreen(r.Screen, rows)
+}
+
+// printScreen shows the last rows of a screen that have text.
+func (c call) printScreen(screen string, rows int) {
+	var lines []string
+	for line := range strings.Lines(screen) {
+		// Rules and padding are as wide as the pane, which is wider than most terminals.
+		line = strings.TrimRight(line, " \n\u00a0")
+		if strings.Trim(line, "─╌▔") == "" {
+			line = fmt.Sprintf("%.40s", line)
+		} else if text := strings.TrimLeft(line, " "); len(line)-len(text) > 20 {
+			line = "    " + text
+		}
+		if line != "" {
+			lines = append(lines, "│ "+line)
+		}
+	}
+	c.section("Screen", lines[max(0, len(lines)-rows):]...)
+}
+
+// section prints lines beside a label.
+func (c call) section(label string, lines ...string) {
+	for _, text := range lines {
+		for line := range strings.SplitSeq(printable(text), "\n") {
+			c.printf("%-10s%s\n", label, line)
+			label = ""
+		}
+	}
+}

@@ -1,0 +1,180 @@
+// Package timeline reads the logs of a home's programs as one sequence.
+package timeline
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"rouse/daemon/api"
+	"rouse/daemon/home"
+	"rouse/watcher/internal/signals"
+)
+
+// Entry is one log record.
+type Entry struct {
+	Time    time.Time     `json:"time"`
+	Level   string        `json:"level"`
+	Agent   api.AgentName `json:"agent"`
+	Message string        `json:"msg"`
+	// Line is the whole record.
+	Line json.RawMessage `json:"-"`
+}
+
+// Query picks entries.
+type Query struct {
+	// Agent is empty for all. What concerns no one agent is always included.
+	Agent api.AgentName
+	Since time.Time
+	// Last keeps only so many of the newest, unless it is 0.
+	Last int
+}
+
+func (q Query) match(line []byte) (Entry, bool) {
+	other := q.Agent != "" && bytes.Contains(line, []byte(`"agent":"`)) && !bytes.Contains(line, []byte(`"agent":"`+q.Agent+`"`))
+	entry := Entry{Line: line}
+	// A line that a full disk cut short is passed over.
+	return entry, !other && json.Unmarshal(line, &entry) == nil && !entry.Time.Before(q.Since)
+}
+
+// Reader reads a timeline, and then what is added to it.
+type Reader struct {
+	query Query
+	logs  []*log
+}
+
+// log is how far one program's present file has been read.
+type log struct {
+	path   string
+	file   fs.FileInfo
+	offset int64
+}
+
+// NewReader returns a reader of h's logs.
+func NewReader(h home.Home, query Query) *Reader {
+	r := &Reader{query: query}
+	for _, program := range []home.Program{home.Daemon, home.Watcher, home.Serve} {
+		r.logs = append(r.logs, &log{path: h.LogFile(program)})
+	}
+	return r
+}
+
+// Past returns the entries so far, oldest first.
+func (r *Reader) Past() (entries []Entry, err error) {
+	for _, l := range r.logs {
+		own, readErr := r.news(l)
+		for _, part := range slices.Backward(l.rotated()) {
+			if r.query.Last > 0 && len(own) >= r.query.Last || signals.ModTime(part).Before(r.query.Since) {
+				break
+			}
+			older, _, partErr := r.read(part, 0, r.query.Last)
+			own, readErr = append(older, own...), errors.Join(readErr, partErr)
+		}
+		entries, err = append(entries, own...), errors.Join(err, readErr)
+	}
+	sortByTime(entries)
+	if r.query.Last > 0 {
+		entries = entries[max(0, len(entries)-r.query.Last):]
+	}
+	return entries, err
+}
+
+// Follow calls each for every entry after Past, until ctx ends.
+func (r *Reader) Follow(ctx context.Context, each func(Entry)) error {
+	hub, err := signals.NewHub()
+	if err != nil {
+		return err
+	}
+	r.query.Last = 0
+	loops, ctx := errgroup.WithContext(ctx)
+	loops.Go(func() error { return hub.Run(ctx) })
+	loops.Go(func() error {
+		changed := make(chan struct{}, 1)
+		follower := hub.Follower(func() { signals.Wake(changed) })
+		for {
+			follower.Follow([]string{filepath.Dir(r.logs[0].path) + "/"})
+			var entries []Entry
+			for _, l := range r.logs {
+				own, err := r.news(l)
+				if err != nil {
+					return err
+				}
+				entries = append(entries, own...)
+			}
+			sortByTime(entries)
+			for _, entry := range entries {
+				each(entry)
+			}
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-changed:
+			}
+		}
+	})
+	return loops.Wait()
+}
+
+// news returns what a program has written since the last call.
+func (r *Reader) news(l *log) (entries []Entry, err error) {
+	file, err := os.Stat(l.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if l.file != nil && !os.SameFile(file, l.file) {
+		if parts := l.rotated(); len(parts) > 0 {
+			entries, _, _ = r.read(parts[len(parts)-1], l.offset, 0)
+		}
+		l.offset = 0
+	}
+	var present []Entry
+	present, l.offset, err = r.read(l.path, l.offset, r.query.Last)
+	l.file = file
+	return append(entries, present...), err
+}
+
+// read returns a file's entries from offset on; only the last few, if last is set.
+func (r *Reader) read(path string, offset int64, last int) ([]Entry, int64, error) {
+	var lines [][]byte
+	offset, err := signals.Lines(path, offset, func(line []byte) bool {
+		lines = append(lines, line)
+		return true
+	})
+	var entries []Entry
+	for _, line := range slices.Backward(lines) {
+		if last > 0 && len(entries) == last {
+			break
+		}
+		if entry, wanted := r.query.match(line); wanted {
+			entries = append(entries, entry)
+		}
+	}
+	slices.Reverse(entries)
+	return entries, offset, err
+}
+
+// rotated returns the earlier parts of the log, oldest first.
+func (l *log) rotated() []string {
+	dir, name := filepath.Split(l.path)
+	parts, _ := fs.Glob(os.DirFS(dir), strings.TrimSuffix(name, ".log")+"-*.log")
+	for i, part := range parts {
+		parts[i] = filepath.Join(dir, part)
+	}
+	return parts
+}
+
+func sortByTime(entries []Entry) {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
+}
