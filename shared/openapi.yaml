@@ -1,0 +1,470 @@
+openapi: 3.0.3
+info:
+  title: roused
+  version: '1'
+  description: >-
+    HTTP and JSON on the unix socket roused.sock in rouse's state directory.
+    Only the socket's owner can connect. docs/api.md explains the calls.
+paths:
+  /health:
+    get:
+      operationId: health
+      summary: Describe the running daemon.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Health'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /agents:
+    get:
+      operationId: agents
+      summary: List what is owed to each agent, by name.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Agent'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /agents/{name}:
+    parameters: [{$ref: '#/components/parameters/name'}]
+    put:
+      operationId: register
+      summary: Let an agent be sent messages.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/None'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /agents/{name}/messages:
+    parameters: [{$ref: '#/components/parameters/name'}]
+    post:
+      operationId: send
+      summary: Store a message. The reply comes once it is on disk.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Send'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      operationId: queue
+      summary: List unsettled messages in delivery order.
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Queue'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /agents/{name}/interrupt:
+    parameters: [{$ref: '#/components/parameters/name'}]
+    post:
+      operationId: interrupt
+      summary: Stop the open turn, and wait up to 5 s for its end.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Interruption'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /agents/{name}/sync:
+    parameters: [{$ref: '#/components/parameters/name'}]
+    post:
+      operationId: sync
+      summary: Store facts in one transaction, and read the order after them.
+      description: Registers an unknown agent. Repeated, late and unknown facts change nothing.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Sync'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Order'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /agents/{name}/claim:
+    parameters: [{$ref: '#/components/parameters/name'}]
+    post:
+      operationId: claim
+      summary: Get leave to paste the delivery that is ordered.
+      description: A conflict unless that delivery is ordered now, with no interrupt standing on it.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Delivery'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Claim'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /changes:
+    get:
+      operationId: changes
+      summary: Follow whose order has changed, one object a line.
+      description: The headers come once no change can be missed. Changes to one agent may merge.
+      responses:
+        '200':
+          description: Done.
+          content: {application/x-ndjson: {schema: {$ref: '#/components/schemas/Change'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /messages/{id}:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    get:
+      operationId: message
+      summary: Read a message, after waiting for it to get that far or to settle.
+      parameters:
+        - {name: wait, in: query, schema: {type: string, enum: [received, answered]}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Message'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /messages/{id}/cancel:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    post:
+      operationId: cancel
+      summary: Withdraw a message. One whose turn runs stays unsettled until that ends.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Message'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /tasks:
+    post:
+      operationId: runTask
+      summary: Start a shell task. The reply comes once it is on disk.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/RunTask'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Task'}}}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      operationId: tasks
+      summary: List tasks without their output, newest first.
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Task'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /tasks/{id}:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    get:
+      operationId: task
+      summary: Read a task as it stands.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Task'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /tasks/{id}/result:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    get:
+      operationId: waitTask
+      summary: Read a task once it has ended.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Task'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /tasks/{id}/cancel:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    post:
+      operationId: cancelTask
+      summary: End a task, and wait until it has ended.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Task'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /system/restart:
+    post:
+      operationId: restart
+      summary: Ask for a restart. The reply comes before the pause.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Restart'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/RestartReply'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /system/slow:
+    get:
+      operationId: slow
+      summary: List the last 32 slow intervals, oldest first.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Interval'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /system/backup:
+    post:
+      operationId: backup
+      summary: Copy the database to a new file.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Backup'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Backup'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /system/prune:
+    post:
+      operationId: prune
+      summary: Forget the work that ended before a time.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Prune'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Pruned'}}}
+        default: {$ref: '#/components/responses/Error'}
+components:
+  parameters:
+    name: {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/AgentName'}}
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 0, default: 100}}
+  responses:
+    Error:
+      description: Status 400, 404, 409, 413, 507, 500 or 503, in the order of the kinds.
+      content: {application/json: {schema: {$ref: '#/components/schemas/Error'}}}
+  schemas:
+    AgentName: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$'}
+    ID: {type: string, pattern: '^[0-9a-z]+$', description: Later ids sort later.}
+    State: {type: string, enum: [queued, sent, received, answered, interrupted, failed, cancelled]}
+    None:
+      type: object
+      additionalProperties: false
+    Error:
+      type: object
+      additionalProperties: false
+      required: [kind, message]
+      properties:
+        kind: {type: string, enum: [invalid, not-found, conflict, too-large, disk-full, internal, unavailable]}
+        message: {type: string}
+    Health:
+      type: object
+      additionalProperties: false
+      required: [pid, version, boot, platformsReady, pausing, supervised, watcherStale]
+      properties:
+        pid: {type: integer}
+        version: {type: string}
+        boot: {type: integer, description: 'Rises with each start.'}
+        platformsReady: {type: boolean}
+        pausing: {type: boolean}
+        supervised: {type: boolean}
+        watcherStale: {type: boolean}
+        lastPause: {$ref: '#/components/schemas/PauseSummary'}
+    PauseSummary:
+      type: object
+      additionalProperties: false
+      required: [parked, queued, finished, interrupted]
+      properties:
+        parked: {type: integer, minimum: 0}
+        queued: {type: integer, minimum: 0}
+        finished: {type: integer, minimum: 0}
+        interrupted: {type: integer, minimum: 0}
+    Agent:
+      type: object
+      additionalProperties: false
+      required: [name, queued]
+      properties:
+        name: {$ref: '#/components/schemas/AgentName'}
+        queued: {type: integer, minimum: 0}
+        open: {$ref: '#/components/schemas/ID'}
+    Send:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {type: string, description: 'At most 1 MiB, and not blank.'}
+        key: {type: string, description: 'At most 256 bytes. A repeat under one key is stored once.'}
+        now: {type: boolean, description: 'Interrupt, and go ahead of ordinary messages.'}
+    Receipt:
+      type: object
+      additionalProperties: false
+      required: [id, state, ahead]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        state: {$ref: '#/components/schemas/State'}
+        ahead: {type: integer, minimum: 0, description: 'Unsettled messages that go before it.'}
+        duplicate: {type: boolean}
+    Queue:
+      type: object
+      additionalProperties: false
+      required: [total, messages]
+      properties:
+        total: {type: integer, minimum: 0}
+        messages: {type: array, items: {$ref: '#/components/schemas/QueueEntry'}}
+    QueueEntry:
+      type: object
+      additionalProperties: false
+      required: [id, state, preview, createdAt]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        state: {$ref: '#/components/schemas/State'}
+        preview: {type: string, maxLength: 80}
+        createdAt: {type: string, format: date-time}
+    Message:
+      type: object
+      additionalProperties: false
+      required: [id, agent, state, text, attempts, createdAt]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        agent: {$ref: '#/components/schemas/AgentName'}
+        state: {$ref: '#/components/schemas/State'}
+        text: {type: string}
+        answer: {type: string}
+        reason: {type: string}
+        attempts: {type: integer, minimum: 0, description: 'Deliveries begun, continuations included.'}
+        calls: {type: array, items: {$ref: '#/components/schemas/ToolCall'}}
+        createdAt: {type: string, format: date-time}
+        receivedAt: {type: string, format: date-time}
+        settledAt: {type: string, format: date-time}
+    ToolCall:
+      type: object
+      additionalProperties: false
+      required: [id, tool, input, state, startedAt]
+      properties:
+        id: {type: string}
+        tool: {type: string}
+        input: {type: string}
+        state: {type: string, enum: [running, done, interrupted]}
+        startedAt: {type: string, format: date-time}
+    Interruption:
+      type: object
+      additionalProperties: false
+      required: [ended]
+      properties:
+        turn: {type: string, description: 'Missing if nothing was open.'}
+        ended: {type: boolean}
+    Sync:
+      type: object
+      additionalProperties: false
+      properties:
+        facts: {type: array, nullable: true, items: {$ref: '#/components/schemas/Fact'}}
+    Fact:
+      type: object
+      additionalProperties: false
+      required: [kind, turn, attempt]
+      properties:
+        kind: {type: string, enum: [turn-started, received, tool-started, tool-ended, answered, interrupted, failed, broken]}
+        at: {type: string, format: date-time}
+        turn: {type: string, description: 'A message id, or an id that starts with t-.'}
+        attempt: {type: integer}
+        text: {type: string, description: 'The answer, or the reason.'}
+        internal: {type: boolean, description: 'The agent gave itself this turn.'}
+        call: {$ref: '#/components/schemas/ToolCall'}
+        break: {$ref: '#/components/schemas/Break'}
+    Break:
+      type: object
+      additionalProperties: false
+      required: [reason, landed]
+      properties:
+        reason: {type: string}
+        landed: {type: boolean, description: 'The conversation holds the prompt.'}
+        free: {type: boolean, description: 'Spends no attempt.'}
+        calls: {type: array, items: {$ref: '#/components/schemas/ToolCall'}}
+    Order:
+      type: object
+      additionalProperties: false
+      properties:
+        delivery: {$ref: '#/components/schemas/Delivery'}
+        interrupt: {type: string, description: 'A running turn to stop.'}
+    Delivery:
+      type: object
+      additionalProperties: false
+      required: [turn, attempt]
+      properties:
+        turn: {type: string}
+        attempt: {type: integer, minimum: 1}
+        continuation: {type: boolean}
+    Claim:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {type: string}
+        repeat: {type: boolean, description: 'This attempt had already begun.'}
+    Change:
+      type: object
+      additionalProperties: false
+      required: [agent]
+      properties:
+        agent: {$ref: '#/components/schemas/AgentName'}
+    RunTask:
+      type: object
+      additionalProperties: false
+      required: [command, dir]
+      properties:
+        command: {type: array, items: {type: string}}
+        dir: {type: string, description: 'An absolute path.'}
+        env: {type: array, items: {type: string}, description: 'NAME=VALUE pairs. Never stored.'}
+        key: {type: string, description: 'At most 256 bytes. A repeat under one key is stored once.'}
+    Task:
+      type: object
+      additionalProperties: false
+      required: [id, state, command, dir, startedAt]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        state: {type: string, enum: [running, succeeded, failed, interrupted, cancelled]}
+        command: {type: array, items: {type: string}}
+        dir: {type: string}
+        exitStatus: {type: integer, description: '128 plus the signal, if it was killed.'}
+        reason: {type: string}
+        output: {type: string, format: byte, description: 'The last 1 MiB of standard output and error.'}
+        dropped: {type: integer, minimum: 0, description: 'Bytes before the output that is kept.'}
+        startedAt: {type: string, format: date-time}
+        endedAt: {type: string, format: date-time}
+    Restart:
+      type: object
+      additionalProperties: false
+      properties:
+        mode: {type: string, enum: [always, if-idle], description: 'if-idle queues nothing while a shell task runs. The default is always.'}
+        user: {type: string}
+        reason: {type: string}
+    RestartReply:
+      type: object
+      additionalProperties: false
+      required: [queued, quietMs, boot]
+      properties:
+        queued: {type: boolean}
+        quietMs: {type: integer, minimum: 0}
+        refusal: {type: string, description: 'Why none was queued.'}
+        tasks: {type: array, items: {$ref: '#/components/schemas/ID'}}
+        boot: {type: integer}
+    Interval:
+      type: object
+      additionalProperties: false
+      required: [label, start, ms, callers]
+      properties:
+        label: {type: string}
+        start: {type: string, format: date-time}
+        ms: {type: integer, minimum: 0}
+        callers: {type: string}
+    Backup:
+      type: object
+      additionalProperties: false
+      required: [path]
+      properties:
+        path: {type: string, description: 'Absolute, and not there yet.'}
+        bytes: {type: integer, minimum: 0}
+    Prune:
+      type: object
+      additionalProperties: false
+      required: [before]
+      properties:
+        before: {type: string, format: date-time}
+    Pruned:
+      type: object
+      additionalProperties: false
+      required: [messages, turns, tasks]
+      properties:
+        messages: {type: integer, minimum: 0}
+        turns: {type: integer, minimum: 0}
+        tasks: {type: integer, minimum: 0}
