@@ -52,7 +52,7 @@ type Faults struct {
 	// in one read with the paste is lost, so the text stays in the box.
 	DialogAfterPaste Dialog
 
-	// RefusePrompts drops each prompt after its submit hook.
+	// RefusePrompts drops each prompt after its submit hook, without a word.
 	RefusePrompts bool
 	FailTurns     Failure
 	// ResetAt and ResetZone, an IANA name, are what a Limit failure says.

@@ -53,7 +53,7 @@ func (a *agent) during(step func()) func() {
 func (a *agent) startTurn(prompt string) {
 	if a.faults.RefusePrompts {
 		a.log(Refused, prompt)
-		a.print("● ", "UserPromptSubmit operation blocked by hook:\nOriginal prompt: "+prompt)
+		a.print("❯ ", prompt)
 		a.turn = nil
 		return
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
+	"sync"
 	"time"
 )
 
@@ -23,7 +25,10 @@ type control struct {
 	// turn is held from a request to its reply.
 	turn    chan struct{}
 	replies chan reply
-	done    chan struct{}
+	// attached is closed once the client has its session. A request can overtake
+	// the attach, and then finds no current client.
+	attached chan struct{}
+	done     chan struct{}
 }
 
 func startControl(cmd *exec.Cmd, events Events) (*control, error) {
@@ -43,7 +48,7 @@ func startControl(cmd *exec.Cmd, events Events) (*control, error) {
 	}
 	c := &control{
 		process: cmd.Process, stdin: inWrite, stdout: outRead,
-		turn: make(chan struct{}, 1), replies: make(chan reply, 1), done: make(chan struct{}),
+		turn: make(chan struct{}, 1), replies: make(chan reply, 1), attached: make(chan struct{}), done: make(chan struct{}),
 	}
 	go func() {
 		c.read(events)
@@ -64,7 +69,11 @@ func (c *control) read(events Events) {
 	}}
 	lines := bufio.NewScanner(c.stdout)
 	lines.Buffer(nil, 16<<20)
+	attached := sync.OnceFunc(func() { close(c.attached) })
 	for lines.Scan() {
+		if strings.HasPrefix(lines.Text(), "%session-changed ") {
+			attached()
+		}
 		stream.feed(lines.Text())
 	}
 }
@@ -94,6 +103,14 @@ func (c *control) run(ctx context.Context, commands ...command) ([][]string, err
 		return nil, ctx.Err()
 	}
 	deadline := time.Now().Add(replyTimeout)
+	select {
+	case <-c.attached:
+	case <-c.done:
+		return nil, errDetached
+	case <-time.After(replyTimeout):
+		c.stop()
+		return nil, fmt.Errorf("tmux did not attach in %s", replyTimeout)
+	}
 	_ = c.stdin.SetWriteDeadline(deadline)
 	if _, err := c.stdin.WriteString(line(commands...) + "\ndisplay-message -p " + endOfReply + "\n"); err != nil {
 		c.stop()

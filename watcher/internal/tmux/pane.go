@@ -117,7 +117,10 @@ func (s *Server) Open(ctx context.Context, agent api.AgentName, program Program)
 // Reuse runs program in the agent's pane, whose last process has ended.
 func (s *Server) Reuse(ctx context.Context, agent api.AgentName, pane Pane, program Program) (Pane, error) {
 	respawn := slices.Concat(command{"respawn-pane", "-k", "-t", string(pane.ID), "-e", program.Env, "--"}, program.Argv)
-	if err := s.when(ctx, pane, s.runs(agent, pane), respawn); err != nil {
+	// If the pane died with output that this client was never sent, tmux 3.3a
+	// reads past the end of the new output and crashes. A pause drops that debt.
+	catchUp := command{"refresh-client", "-A", string(pane.ID) + ":pause", "-A", string(pane.ID) + ":continue"}
+	if err := s.when(ctx, pane, s.runs(agent, pane), respawn, catchUp); err != nil {
 		return Pane{}, err
 	}
 	return s.Find(ctx, agent)
@@ -159,10 +162,10 @@ func (s *Server) runs(agent api.AgentName, pane Pane) string {
 	return "#{&&:" + s.owned(agent) + ",#{==:#{pane_pid}," + strconv.Itoa(pane.PID) + "}}"
 }
 
-// when runs cmd if condition holds in the pane, with nothing in between.
-func (s *Server) when(ctx context.Context, pane Pane, condition string, cmd command) error {
-	blocks, err := s.run(ctx, command{"if-shell", "-F", "-t", string(pane.ID), condition, line(cmd), "display-message -p refused"})
-	if err == nil && len(blocks) > 0 {
+// when runs commands if condition holds in the pane, with nothing in between.
+func (s *Server) when(ctx context.Context, pane Pane, condition string, commands ...command) error {
+	blocks, err := s.run(ctx, command{"if-shell", "-F", "-t", string(pane.ID), condition, line(commands...), "display-message -p refused"})
+	if err == nil && len(blocks) > 0 && blocks[0][0] == "refused" {
 		return ErrAbsent
 	}
 	return err
