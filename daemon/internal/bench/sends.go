@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -16,6 +17,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/daemon/proc"
 )
 
 const (
@@ -42,17 +44,44 @@ func crowd(send func() error) (time.Duration, error) {
 }
 
 func (b bench) sends() error {
-	floor, measured, err := medians(b.rounds, b.bareSends, b.daemonSends)
-	if err != nil {
-		return fmt.Errorf("durable sends: %w", err)
-	}
 	rate := func(took time.Duration) float64 { return clients * sendsEach / took.Seconds() }
-	fmt.Fprintf(b.table, "durable sends, %d clients\t%.0f/s, bare group commit\t%.0f/s\t%.2f\t0.4 x floor\n",
-		clients, rate(floor), rate(measured), rate(measured)/rate(floor))
-	return nil
+	row := func(floorName, target string, bare sample) error {
+		floor, measured, err := medians(b.rounds, bare, b.daemonSends)
+		if err != nil {
+			return fmt.Errorf("durable sends: %w", err)
+		}
+		fmt.Fprintf(b.table, "durable sends, %d clients\t%.0f/s, %s\t%.0f/s\t%.2f\t%s\n",
+			clients, rate(floor), floorName, rate(measured), rate(measured)/rate(floor), target)
+		return nil
+	}
+	// On a fast disk the first floor is above what HTTP alone can carry. The
+	// second tells the cost of HTTP from that of the daemon.
+	return errors.Join(
+		row("bare group commit", "0.4 x floor", func() (time.Duration, error) { return b.groupCommit(crowd) }),
+		row("the same behind HTTP", "", func() (time.Duration, error) { return b.groupCommit(b.crowdOverHTTP) }))
 }
 
-// daemonSends gives each send a rising key, as the CLI does.
+// sender gives each send a rising key, as the CLI does.
+func sender(client api.Client) func() error {
+	var keys atomic.Int64
+	return func() error {
+		_, err := client.Send(context.Background(), agent(0), api.Send{Text: text, Key: fmt.Sprintf("%020d", keys.Add(1))})
+		return err
+	}
+}
+
+func (b bench) crowdOverHTTP(commit func() error) (time.Duration, error) {
+	socket := filepath.Join(b.scratch, "bare.sock")
+	listener, err := proc.Listen(socket)
+	if err != nil {
+		return 0, err
+	}
+	web := &http.Server{Handler: api.Handle(func(*http.Request, api.Send) (api.Receipt, error) { return api.Receipt{}, commit() })}
+	go func() { _ = web.Serve(listener) }()
+	defer func() { _ = web.Close() }()
+	return crowd(sender(api.NewClient(socket)))
+}
+
 func (b bench) daemonSends() (time.Duration, error) {
 	dir, err := os.MkdirTemp(b.scratch, "")
 	if err != nil {
@@ -65,11 +94,7 @@ func (b bench) daemonSends() (time.Duration, error) {
 	if err := d.Register(context.Background(), agent(0)); err != nil {
 		return 0, errors.Join(err, d.stop())
 	}
-	var keys atomic.Int64
-	took, err := crowd(func() error {
-		_, err := d.Send(context.Background(), agent(0), api.Send{Text: text, Key: fmt.Sprintf("%020d", keys.Add(1))})
-		return err
-	})
+	took, err := crowd(sender(d.Client))
 	return took, errors.Join(err, d.stop())
 }
 
@@ -101,8 +126,8 @@ func commitRows(bare *sql.DB, rows int) error {
 	return tx.Commit()
 }
 
-// bareSends has the clients as goroutines of the writer's own process.
-func (b bench) bareSends() (time.Duration, error) {
+// groupCommit lets load drive a bare writer in this process.
+func (b bench) groupCommit(load func(commit func() error) (time.Duration, error)) (time.Duration, error) {
 	bare, err := b.bare()
 	if err != nil {
 		return 0, err
@@ -124,7 +149,7 @@ func (b bench) bareSends() (time.Duration, error) {
 			}
 		}
 	}()
-	return crowd(func() error {
+	return load(func() error {
 		done := make(chan error, 1)
 		waiting <- done
 		return <-done

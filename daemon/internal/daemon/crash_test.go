@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -177,7 +178,7 @@ func TestCrashAtEachWriteAndAgainInItsRecoveryLosesAndRepeatsNothing(t *testing.
 		for ; endure(t, append(spared, side)...) > 0; side++ {
 			for again := 1; again <= recoverySides; again++ {
 				t.Run(fmt.Sprint(spared, side, again), func(t *testing.T) {
-					deaths := append(spared[:len(spared):len(spared)], side, again)
+					deaths := slices.Concat(spared, []int{side, again})
 					t.Parallel()
 					endure(t, deaths...)
 				})

@@ -33,8 +33,8 @@ func inner(m *slow.Monitor, d time.Duration) { _ = m.SlowSync("sweep", takes(d))
 
 func TestSlowSyncNamesItsCallersFromItsThresholds(t *testing.T) {
 	monitored(t, func(t *testing.T, m *slow.Monitor, said func() []string) {
-		for _, ms := range []time.Duration{249, 250, 1000} {
-			outer(m, ms*time.Millisecond)
+		for _, ms := range []int{249, 250, 1000} {
+			outer(m, time.Duration(ms)*time.Millisecond)
 		}
 		testkit.Equal(t, "log", said(), []string{
 			"info slow sync step: sweep took 250 ms in slow_test.inner < slow_test.outer map[]",

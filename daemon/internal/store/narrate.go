@@ -11,7 +11,8 @@ import (
 
 // narrate words a turn's step for the agent's timeline, or gives no text.
 func narrate(before, after turns.Turn) (zapcore.Level, string) {
-	level, what := zapcore.InfoLevel, ""
+	var what string
+	level := zapcore.InfoLevel
 	switch {
 	case before.State == "":
 		what = "began, not from a message"
