@@ -28,9 +28,10 @@ lint: ## Check the Go code and the shell scripts
 	.tools/bin/golangci-lint run ./daemon/... ./watcher/...
 	shellcheck scripts/* .ci/run
 
-bench: ## Measure speed beside the floor and a baseline; BENCHFLAGS go to the end-to-end rows
+bench: build ## Measure speed beside the floor and a baseline
 	@scripts/setup bench
-	go run rouse/watcher/e2e/bench $(BENCHFLAGS)
+	go run rouse/watcher/e2e/bench
+	go run rouse/daemon/internal/bench
 
 fuzz: ## Run each fuzz test for FUZZTIME
 	@scripts/setup build

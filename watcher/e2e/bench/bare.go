@@ -15,16 +15,16 @@ import (
 // would take that time from the next contender.
 const quiet = 200 * time.Millisecond
 
-// bare is Claude Code in a pane, with no rouse and no hooks.
+// bare is Claude Code in a pane, with no rouse.
 type bare struct {
 	rig.Pane
 	r       *rig.Rig
 	session string
 }
 
-func startBare(r *rig.Rig) bare {
+func startBare(r *rig.Rig, args ...string) bare {
 	session := uuid.NewString()
-	b := bare{r.In(r.Mkdir(session)).NewPane(rig.ClaudeProgram(), "--session-id", session), r, session}
+	b := bare{r.In(r.Mkdir(session)).NewPane(append([]string{rig.ClaudeProgram(), "--session-id", session}, args...)...), r, session}
 	b.awaitReady()
 	return b
 }

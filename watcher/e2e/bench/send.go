@@ -16,9 +16,12 @@ var sendRow = row{
 	prepare: func(r *rig.Rig) []contender {
 		agent := r.NewClaude("main").Up()
 		floor, baseline := startBare(r), startBare(r)
+		// This one shows how much of rouse's time the agent spends on having a hook at all.
+		hooked := startBare(r, "--settings", `{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "true"}]}]}}`)
 		return []contender{
 			{"floor: a bare tmux paste, no hooks", timeSend(r, floor.Pane, floor.Submit)},
 			{"rouse send", timeSend(r, agent.Pane(), func(text string) { r.Rouse("send", text) })},
+			{"a bare paste, with a hook that does nothing", timeSend(r, hooked.Pane, hooked.Submit)},
 			{"baseline: paste, sleep 100 ms, Enter", timeSend(r, baseline.Pane, baseline.pasteSleepEnter)},
 		}
 	},

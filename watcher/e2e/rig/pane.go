@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,10 +35,12 @@ type Pane struct {
 // NewPane runs a program in a session that is not rouse's. The pane stays when it exits.
 func (r *Rig) NewPane(argv ...string) Pane {
 	r.T.Helper()
-	return Pane{r, r.Tmux(append([]string{
-		"start-server", ";", "set", "-g", "remain-on-exit", "on", ";",
-		"new-session", "-d", "-x", "120", "-y", "40", "-c", r.WorkDir, "-P", "-F", "#{pane_id}",
-	}, argv...)...)}
+	args := []string{"new-session", "-d", "-x", "120", "-y", "40", "-c", r.WorkDir, "-P", "-F", "#{pane_id}"}
+	// A server that rouse started has none of this environment.
+	for _, variable := range r.Env {
+		args = append(args, "-e", variable)
+	}
+	return Pane{r, r.Tmux(slices.Concat(args, argv, []string{";", "set-option", "-p", "remain-on-exit", "on"})...)}
 }
 
 // Format expands a tmux format for the pane.

@@ -80,6 +80,7 @@ func New(t T) *Rig {
 		"ANTHROPIC_BASE_URL=" + r.Model.URL(),
 		"ANTHROPIC_API_KEY=" + dummyKey,
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"DISABLE_AUTOUPDATER=1",
 		"CLAUDE_CODE_MAX_RETRIES=1",
 	}
 	r.Must(os.Symlink(ClaudeProgram(), r.Path("path", "claude")))
