@@ -15,8 +15,9 @@ import "time"
 
 // Config is the effective settings.
 type Config struct {
-	Monitor Monitor `key:"monitor"`
-	Alerts  Alerts  `key:"alerts"`
+	Monitor   Monitor   `key:"monitor"`
+	Alerts    Alerts    `key:"alerts"`
+	Workflows Workflows `key:"workflows"`
 
 	// Warnings are the findings of the start-up checks, for the watcher to log.
 	Warnings []string
@@ -123,4 +124,9 @@ type GitHub struct {
 type Heartbeat struct {
 	URL      SecretURL     `key:"url" doc:"An address to request for as long as the watcher is at work."`
 	Interval time.Duration `key:"interval_seconds" default:"60" doc:"How often to request it."`
+}
+
+// Workflows is the settings of the workflow engine. The daemon reads them as it starts.
+type Workflows struct {
+	Enabled bool `key:"enabled" default:"true" doc:"Off refuses new workflows, and ends unfinished ones as failed when the daemon next starts."`
 }

@@ -63,7 +63,7 @@ func (k key) parse(text string) (err error) {
 			return errors.New("give a whole number that is not negative")
 		}
 	case *bool:
-		*field, err = parseBool(text)
+		*field, err = ParseBool(text)
 		return err
 	case encoding.TextUnmarshaler:
 		return field.UnmarshalText([]byte(text))
@@ -81,7 +81,8 @@ func (k key) parse(text string) (err error) {
 	return err
 }
 
-func parseBool(text string) (bool, error) {
+// ParseBool reads yes or no as people type them.
+func ParseBool(text string) (bool, error) {
 	switch strings.ToLower(text) {
 	case "true", "yes", "y", "on", "1":
 		return true, nil

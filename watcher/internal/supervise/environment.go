@@ -48,10 +48,7 @@ func (a *agent) environment() kinds.Env {
 func (a *agent) fullEnvironment() (kinds.Env, error) {
 	env := a.env
 	if env == nil {
-		if env = os.Environ(); home.Detached() {
-			env = env.Login()
-		}
-		env = env.With(a.rec.Spec.Kept)
+		env = home.EnvAfterReboot(a.rec.Spec.Kept)
 	}
 	return withEnvFile(Unsupervised(env), a.rec.Spec.EnvFile)
 }
