@@ -59,6 +59,7 @@ func (r *Runner) Recover(tx *db.Tx) (recovery.Claimed, error) {
 	orphans, err := db.All(tx, func(o *orphan) []any { return []any{db.Shown(&o.task), db.JSON[proc.ID]{Of: &o.process}} },
 		"SELECT id, process FROM tasks INDEXED BY tasks_with_process WHERE process IS NOT NULL")
 	if len(orphans) == 0 {
+		close(r.orphans)
 		return recovery.Claimed{}, err
 	}
 	return recovery.Claimed{Resume: func(ctx context.Context) (recovery.Outcome, error) {
@@ -67,6 +68,7 @@ func (r *Runner) Recover(tx *db.Tx) (recovery.Claimed, error) {
 			ending.Go(func() error { return r.endOrphan(ctx, o) })
 		}
 		return func(context.Context) (string, error) {
+			defer close(r.orphans)
 			return fmt.Sprintf("%d interrupted", len(orphans)), ending.Wait()
 		}, nil
 	}}, nil

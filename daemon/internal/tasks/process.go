@@ -20,6 +20,8 @@ const (
 	// The command starts only once a line comes, which is after its process is
 	// on disk. If the daemon dies first the pipe closes, and nothing has run.
 	gate = `read -r rouse_gate && exec "$@" </dev/null`
+	// scriptGate is the same for a script, and spares it a second shell.
+	scriptGate = `read -r rouse_gate || exit; exec </dev/null; `
 	// endGrace lies between TERM and KILL.
 	endGrace = 2 * time.Second
 	// drainLimit bounds the wait for a pipe that an escaped process holds open.
@@ -33,18 +35,33 @@ type process struct {
 	cmd    *exec.Cmd
 	gate   io.WriteCloser
 	output tail
+	stdout tail
 }
 
 func tag(id api.TaskID) string { return "ROUSE_TASK=" + string(id) }
 
+// Script is the command that runs a shell script up to its first failure.
+func Script(text string) []string { return []string{"/bin/sh", "-ec", text} }
+
+// gated returns the arguments of the shell that waits at the gate.
+func gated(command []string) []string {
+	if script := command[len(command)-1]; slices.Equal(command, Script(script)) {
+		return []string{"-ec", scriptGate + script}
+	}
+	return slices.Concat([]string{"-c", gate, "rouse"}, command)
+}
+
 // spawn starts the process, and leaves it waiting at the gate.
-func spawn(id api.TaskID, run api.RunTask) (*process, error) {
+func spawn(id api.TaskID, run api.RunTask, stdoutToo bool) (*process, error) {
 	if info, err := os.Stat(run.Dir); err != nil || !info.IsDir() {
 		return nil, api.Errorf(api.Invalid, "cannot run a task in %s: the daemon finds no such directory", run.Dir)
 	}
-	p := &process{tag: tag(id), cmd: exec.Command("/bin/sh", slices.Concat([]string{"-c", gate, "rouse"}, run.Command)...)}
+	p := &process{tag: tag(id), cmd: exec.Command("/bin/sh", gated(run.Command)...)}
 	p.cmd.Dir, p.cmd.Env = run.Dir, append(service.Scrub(run.Env), p.tag)
 	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.output, &p.output, drainLimit
+	if stdoutToo {
+		p.cmd.Stdout = io.MultiWriter(&p.output, &p.stdout)
+	}
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	var err error
 	if p.gate, err = p.cmd.StdinPipe(); err != nil {

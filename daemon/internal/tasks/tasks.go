@@ -35,6 +35,8 @@ type Runner struct {
 	// pausing and unparkable are set inside the checkpoint's write.
 	pausing    bool
 	unparkable []*task
+	// orphans is closed once nothing is left running of an earlier boot.
+	orphans chan struct{}
 
 	mu      sync.Mutex
 	lastID  db.ID
@@ -44,6 +46,7 @@ type Runner struct {
 type task struct {
 	id      db.ID
 	process *process
+	owner   Owner
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	// state is set before done is closed, which is once the result is stored.
@@ -56,7 +59,7 @@ func New(database *db.DB, log *zap.Logger) (*Runner, error) {
 	lastID, err := db.Read(database, func(q db.Querier) (db.ID, error) {
 		return db.Value[db.ID](q, "SELECT id FROM tasks ORDER BY id DESC LIMIT 1")
 	})
-	return &Runner{db: database, log: log, lastID: lastID, running: map[db.ID]*task{}}, err
+	return &Runner{db: database, log: log, lastID: lastID, running: map[db.ID]*task{}, orphans: make(chan struct{})}, err
 }
 
 // Run starts a task, and returns once it is on disk.
@@ -64,15 +67,20 @@ func (r *Runner) Run(run api.RunTask) (api.Task, error) {
 	if err := run.Validate(); err != nil {
 		return api.Task{}, err
 	}
+	return r.RunFor(Owner{}, run)
+}
+
+// RunFor is Run for the daemon's own work, which has checked the command.
+func (r *Runner) RunFor(owner Owner, run api.RunTask) (api.Task, error) {
 	r.mu.Lock()
 	r.lastID = r.lastID.Next(time.Now())
 	id := r.lastID
 	r.mu.Unlock()
-	process, err := spawn(api.TaskID(id.String()), run)
+	process, err := spawn(api.TaskID(id.String()), run, owner.WantsStdout)
 	if err != nil {
 		return api.Task{}, err
 	}
-	t := &task{id: id, process: process, done: make(chan struct{})}
+	t := &task{id: id, process: process, owner: owner, done: make(chan struct{})}
 	t.ctx, t.end = context.WithCancelCause(context.Background())
 	stored, err := db.Write(r.db, func(tx *db.Tx) (api.Task, error) { return r.admit(tx, t, run) })
 	if err != nil || db.ParseID(stored.ID) != id {
@@ -86,31 +94,35 @@ func (r *Runner) Run(run api.RunTask) (api.Task, error) {
 
 // admit stores t, or returns the task that already has its key.
 func (r *Runner) admit(tx *db.Tx, t *task, run api.RunTask) (api.Task, error) {
-	first, found, err := db.One(tx, fields, "SELECT "+columns+" FROM tasks WHERE key = ?", run.Key)
-	switch {
-	case found && (first.Dir != run.Dir || !slices.Equal(first.Command, run.Command)):
-		return first, api.Errorf(api.Conflict, "the key %q already belongs to task %s, which runs something else", run.Key, first.ID)
-	case found || err != nil:
-		return first, err
-	case r.pausing:
-		return first, api.ErrGoingDown
+	if run.Key != "" {
+		first, found, err := db.One(tx, fields, "SELECT "+columns+" FROM tasks WHERE key = ?", run.Key)
+		if found && (first.Dir != run.Dir || !slices.Equal(first.Command, run.Command)) {
+			err = api.Errorf(api.Conflict, "the key %q already belongs to task %s, which runs something else", run.Key, first.ID)
+		}
+		if found || err != nil {
+			return first, err
+		}
 	}
+	if r.pausing {
+		return api.Task{}, api.ErrGoingDown
+	}
+	stored := api.Task{ID: api.TaskID(t.id.String()), State: api.TaskRunning, Command: run.Command, Dir: run.Dir, StartedAt: time.Now().Truncate(time.Microsecond)}
 	added, err := tx.Exec(`
 		INSERT INTO tasks (id, key, state, process, started_at, dir, command) SELECT ?, nullif(?, ''), 'running', ?, ?, ?, ?
 		WHERE (SELECT count(*) FROM tasks WHERE process IS NOT NULL AND state = 'running') < ?`,
-		t.id, run.Key, db.JSON[proc.ID]{Of: &t.process.id}, db.Time(time.Now()), run.Dir, db.JSON[[]string]{Of: &run.Command}, api.MaxRunningTasks)
-	if err != nil {
-		return first, err
-	}
-	if added == 0 {
-		return first, api.Errorf(api.TooLarge, "%d tasks are running, which is the limit: wait, or cancel some", api.MaxRunningTasks)
+		t.id, run.Key, db.JSON[proc.ID]{Of: &t.process.id}, db.Time(stored.StartedAt), run.Dir, db.JSON[[]string]{Of: &run.Command}, api.MaxRunningTasks)
+	switch {
+	case err == nil && added == 0:
+		err = errCrowded
+	case err == nil && t.owner.Admit != nil:
+		err = t.owner.Admit(tx, stored.ID)
 	}
 	tx.AfterCommit(func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.running[t.id] = t
 	})
-	return read(tx, api.TaskID(t.id.String()))
+	return stored, err
 }
 
 func (r *Runner) supervise(t *task) {
@@ -132,9 +144,15 @@ func (r *Runner) supervise(t *task) {
 			defer r.mu.Unlock()
 			delete(r.running, t.id)
 		})
-		return tx.Guarded(`
+		err := tx.Guarded(`
 			UPDATE tasks SET state = ?, process = NULL, exit_status = ?, reason = ?, ended_at = ?, dropped = ?, output = ?
 			WHERE id = ? AND state = 'running'`, t.state, status, reason, db.Time(time.Now()), dropped, output, t.id)
+		if err != nil || t.owner.Ended == nil {
+			return err
+		}
+		result := Result{Task: api.Task{ID: api.TaskID(t.id.String()), State: t.state, ExitStatus: &status, Reason: reason, Output: output, Dropped: dropped}}
+		result.Stdout, result.StdoutDropped = t.process.stdout.snapshot()
+		return t.owner.Ended(tx, result)
 	}
 	// The result exists only here, so it outwaits a full disk.
 	for err, first := r.db.WithWriteLock(store), true; err != nil; err, first = r.db.WithWriteLock(store), false {
