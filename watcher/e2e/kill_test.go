@@ -34,9 +34,20 @@ type stormMessage struct {
 }
 
 type kill struct {
+	// from is a stage of the turn, so that the kills cover it on a machine of any speed.
+	from                   stage
 	after                  time.Duration
 	agent, watcher, daemon bool
 }
+
+type stage int
+
+const (
+	dueToGo stage = iota
+	received
+	calling
+	stages
+)
 
 func planStorm(random *rand.Rand) []stormMessage {
 	messages := make([]stormMessage, stormMessages)
@@ -50,14 +61,15 @@ func planStorm(random *rand.Rand) []stormMessage {
 			text := stormText(i-len(hazards), place) + " [[slow 10ms]] [[say " + m.answer + "]]"
 			if random.IntN(3) == 0 {
 				m.call = fmt.Sprintf("call-%03d", place)
-				text += " [[run echo " + m.call + " >> calls; sleep 0.1]]"
+				text += " [[run echo " + m.call + " >> calls; sleep 0.2]]"
 			}
 			m.sample = verbatim(text)
 		}
-		for random.IntN(4) == 0 {
+		for random.IntN(4) == 0 || m.call != "" && len(m.kills) == 0 && random.IntN(3) == 0 {
 			victims := []int{1, 1, 1, 2, 2, 4, 4, 3, 5, 6, 7}[random.IntN(11)]
 			m.kills = append(m.kills, kill{
-				after: time.Duration(random.Float64() * random.Float64() * float64(500*time.Millisecond)),
+				from:  stage(random.IntN(int(stages))),
+				after: time.Duration(random.Float64() * random.Float64() * float64(300*time.Millisecond)),
 				agent: victims&1 != 0, watcher: victims&2 != 0, daemon: victims&4 != 0,
 			})
 		}
@@ -101,8 +113,8 @@ func TestEveryMessageSurvivesRandomKillsExactlyOnce(t *testing.T) {
 	originals := slices.DeleteFunc(slices.Clone(prompts), func(prompt string) bool {
 		return strings.Contains(strings.Join(rig.Frames([]string{prompt}), ""), ".")
 	})
-	t.Logf("seed %d: killed the agent %d times, the watcher %d and the daemon %d; %d continuations",
-		*seed, s.agentKills, s.watcherKills, s.daemonKills, len(prompts)-len(originals))
+	t.Logf("seed %d: killed the agent %d times, the watcher %d and the daemon %d; %d continuations, %d calls cut",
+		*seed, s.agentKills, s.watcherKills, s.daemonKills, len(prompts)-len(originals), strings.Count(strings.Join(prompts, ""), "Bash call"))
 	if min(s.agentKills, s.watcherKills, s.daemonKills) < 10 || len(prompts) == len(originals) {
 		t.Error("the kills were too few, or never broke a turn")
 	}
@@ -136,6 +148,7 @@ type storm struct {
 // message i or soon after.
 func (s *storm) strike(i int, planned kill) {
 	daemon, watcher, agent := s.PID(home.Daemon), s.PID(home.Watcher), s.agent.PID()
+	s.Await("the turn gets to its kill", func() bool { return s.reached(s.messages[i], planned.from) })
 	<-time.After(planned.after)
 	if planned.agent && s.mayKillAgent(i) && rig.Alive(agent) {
 		s.agentKills++
@@ -148,6 +161,17 @@ func (s *storm) strike(i int, planned kill) {
 	if planned.daemon {
 		s.daemonKills++
 		s.Kill(daemon)
+	}
+}
+
+func (s *storm) reached(m stormMessage, at stage) bool {
+	switch state := s.Peek(m.id).State; {
+	case at == dueToGo || state.Settled():
+		return true
+	case at == calling && m.call != "":
+		return strings.Contains(rig.Read(s.agent.Path("calls")), m.call)
+	default:
+		return state == api.Received
 	}
 }
 

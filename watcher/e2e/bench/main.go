@@ -111,6 +111,8 @@ func (*run) Logf(format string, args ...any) { log.Printf(format, args...) }
 func (r *run) Failed() bool                  { return r.failed }
 func (r *run) Cleanup(cleanup func())        { r.cleanups = append(r.cleanups, cleanup) }
 
+func (r *run) Skipf(format string, args ...any) { r.Fatalf(format, args...) }
+
 func (r *run) Fatalf(format string, args ...any) {
 	r.Logf(format, args...)
 	r.failed = true

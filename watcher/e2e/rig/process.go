@@ -95,12 +95,17 @@ func (r *Rig) KillAll() {
 }
 
 // Freeze stops a process with the cgroup freezer, since tmux undoes a SIGSTOP on a
-// pane's own process. SIGKILL still ends it.
+// pane's own process. SIGKILL still ends it. A user with no cgroup to write to
+// skips the test, except in CI.
 func (r *Rig) Freeze(pid int) (thaw func()) {
 	r.T.Helper()
 	group, err := newCgroup()
 	if err != nil {
-		r.T.Fatalf("cannot make a cgroup, which takes root or a delegated one (systemd-run --user --scope make test): %v", err)
+		giveUp := r.T.Skipf
+		if os.Getenv("CI") != "" {
+			giveUp = r.T.Fatalf
+		}
+		giveUp("cannot make a cgroup, which takes root or a delegated one (systemd-run --user --scope make test): %v", err)
 	}
 	r.T.Cleanup(func() {
 		_ = os.WriteFile(filepath.Join(group, "cgroup.kill"), []byte("1"), 0)

@@ -38,6 +38,7 @@ type T interface {
 	Cleanup(func())
 	Failed() bool
 	Fatalf(format string, args ...any)
+	Skipf(format string, args ...any)
 	Logf(format string, args ...any)
 }
 
