@@ -20,6 +20,8 @@ var (
 	tokenCount  = regexp.MustCompile(`([\d.,]+[km]?) tokens`)
 	dialogSigns = []string{"esc to cancel", "enter to confirm", "enter to select", "enter to continue", "(y/n)", "[y/n]", "❯ 1."}
 	loginSigns  = []string{"select login method", "paste code here", "browser didn't open", "opening browser to sign in"}
+	// backgroundWork is the hint below the box, or the list that stays when a draft hides that.
+	backgroundWork = regexp.MustCompile(`(?m)↓ to manage|^\s+\S main$`)
 )
 
 type statusFile struct {
@@ -54,6 +56,10 @@ func (Kind) Screen(raw []string, statusText []byte, pasted string) kinds.Screen 
 		screen.Box = readBox(rows[top], rows[top+1:bottom], pasted)
 	}
 	screen.Working = strings.Contains(plain(footer), "esc to interrupt")
+	if found && screen.Status == kinds.StatusBusy && backgroundWork.MatchString(plain(footer)) {
+		// The status stays busy for as long as a subagent runs, with a turn or without.
+		screen.Status = kinds.StatusIdle
+	}
 	last := lastEntry(above)
 	if spinnerRow.MatchString(last) {
 		screen.Working, screen.Retrying, screen.Tokens = true, group(retryCount, last), group(tokenCount, last)
