@@ -50,8 +50,10 @@ type Event struct {
 	Text string
 	// Internal marks a prompt that the agent gave itself.
 	Internal bool
-	Call     Call
-	Failure  Failure
+	// First marks the prompt that a session begins with.
+	First   bool
+	Call    Call
+	Failure Failure
 }
 
 // Call is a tool call.

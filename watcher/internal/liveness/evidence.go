@@ -85,6 +85,11 @@ func (a *Agent) running() []kinds.Call {
 // hung decides for an agent that looks busy and gets nowhere.
 func (a *Agent) hung(f Facts, now time.Time) (Decision, bool) {
 	run, cfg := a.Run, a.Config.Watcher
+	if t := a.Turns.Pasted(); t != nil && t.Remedy && t.First && f.Pane.Box == kinds.OurText {
+		// The Escape took the prompt back, but a session's first stays in its file.
+		// Pasted again, it would be there twice; a new process has it once.
+		return respawn(TurnHung), true
+	}
 	if !cfg.DirectEvidence || a.Pane(f, now) != PaneBusy || !a.HasWork(f) {
 		return Decision{}, false
 	}

@@ -59,7 +59,9 @@ func (l *Ledger) prompted(event kinds.Event) {
 	}
 	t.Submitted, t.Prompt = true, event.Prompt
 	if event.Kind == kinds.Prompted && !t.Received {
-		t.Received = true
+		t.Received, t.First = true, event.First
+		// The transcript's order says which of two turns came later, whichever was seen first.
+		l.Open = append(slices.DeleteFunc(l.Open, func(open *Turn) bool { return open == t }), t)
 		if t.Paste != nil {
 			l.Note = ""
 		}

@@ -33,6 +33,8 @@ type Turn struct {
 	// the transcript holds it.
 	Submitted bool `json:"submitted,omitempty"`
 	Received  bool `json:"received,omitempty"`
+	// First is set when its prompt begins the session.
+	First bool `json:"first,omitempty"`
 	// Calls are the tool calls whose results the transcript lacks.
 	Calls []kinds.Call `json:"calls,omitempty"`
 	// Noted are the calls of earlier attempts that this one's paste names.

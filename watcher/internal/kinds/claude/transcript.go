@@ -11,15 +11,16 @@ import (
 )
 
 type transcriptLine struct {
-	Type      string         `json:"type"`
-	Subtype   string         `json:"subtype"`
-	At        time.Time      `json:"timestamp"`
-	PromptID  kinds.PromptID `json:"promptId"`
-	Sidechain bool           `json:"isSidechain"`
-	Meta      bool           `json:"isMeta"`
-	Summary   bool           `json:"isCompactSummary"`
-	APIError  bool           `json:"isApiErrorMessage"`
-	Error     string         `json:"error"`
+	Type      string          `json:"type"`
+	Subtype   string          `json:"subtype"`
+	At        time.Time       `json:"timestamp"`
+	PromptID  kinds.PromptID  `json:"promptId"`
+	Parent    json.RawMessage `json:"parentUuid"`
+	Sidechain bool            `json:"isSidechain"`
+	Meta      bool            `json:"isMeta"`
+	Summary   bool            `json:"isCompactSummary"`
+	APIError  bool            `json:"isApiErrorMessage"`
+	Error     string          `json:"error"`
 	Message   struct {
 		Model      string  `json:"model"`
 		StopReason string  `json:"stop_reason"`
@@ -110,7 +111,7 @@ func (l transcriptLine) fromUser() []kinds.Event {
 	case len(events) > 0 || l.Meta || l.Summary || slices.ContainsFunc(localEcho, starts):
 		return events
 	}
-	return []kinds.Event{{Kind: kinds.Prompted, Text: text, Internal: isInternal(text)}}
+	return []kinds.Event{{Kind: kinds.Prompted, Text: text, Internal: isInternal(text), First: string(l.Parent) == "null"}}
 }
 
 func (l transcriptLine) fromAssistant() []kinds.Event {
