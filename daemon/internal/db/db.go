@@ -35,11 +35,9 @@ type DB struct {
 	readers *sql.DB
 	writers *sql.DB
 	writer  *sql.Conn
-	// The driver caches only statements with arguments, and every job runs these.
-	savepoint, release *sql.Stmt
-	jobs               chan *job
-	closing            chan struct{}
-	closed             chan struct{}
+	jobs    chan *job
+	closing chan struct{}
+	closed  chan struct{}
 }
 
 // Open opens or creates the database at path, and brings its schema up to date.
@@ -80,12 +78,6 @@ func (d *DB) connect() error {
 		return err
 	}
 	if d.writer, err = d.writers.Conn(context.Background()); err != nil {
-		return err
-	}
-	if d.savepoint, err = d.writer.PrepareContext(context.Background(), "SAVEPOINT job"); err != nil {
-		return err
-	}
-	if d.release, err = d.writer.PrepareContext(context.Background(), "RELEASE job"); err != nil {
 		return err
 	}
 	// Savepoints journal to temporary storage, and the WAL shrinks after a burst.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"runtime"
 	"slices"
 	"time"
 
@@ -74,17 +73,13 @@ func (d *DB) commitJobs() {
 }
 
 func (d *DB) commitBatch(first *job) {
-	batch, tx := []*job{first}, &Tx{conn: d.writer, savepoint: d.savepoint, release: d.release}
+	batch, tx := []*job{first}, &Tx{conn: d.writer}
 	err := retryBusy(d.options.BusyTimeout, func() error { return d.exec("BEGIN IMMEDIATE") })
 	locked := time.Now()
 	for i := 0; err == nil && i < len(batch); i++ {
 		start := time.Now()
 		batch[i].err = tx.WithWriteLock(batch[i].work)
 		batch[i].ran, err = time.Since(start), tx.lost
-		if i == len(batch)-1 && len(d.jobs) == 0 {
-			// Requests that are already here get the chance to share this commit.
-			runtime.Gosched()
-		}
 		if len(batch) < maxBatch && len(d.jobs) > 0 {
 			batch = append(batch, <-d.jobs)
 		}
@@ -136,19 +131,15 @@ func (d *DB) exec(statement string) error {
 
 // Tx is the write in progress.
 type Tx struct {
-	conn               *sql.Conn
-	savepoint, release *sql.Stmt
-	committed          []func()
+	conn      *sql.Conn
+	committed []func()
 	// lost is set once the whole transaction is gone, as on a full disk.
 	lost error
 }
 
 // WithWriteLock runs nested work under a savepoint.
 func (tx *Tx) WithWriteLock(work func(*Tx) error) error {
-	if tx.lost != nil {
-		return tx.lost
-	}
-	if _, err := tx.savepoint.Exec(); err != nil {
+	if _, err := tx.Exec("SAVEPOINT job"); err != nil {
 		return err
 	}
 	effects := len(tx.committed)
@@ -159,7 +150,7 @@ func (tx *Tx) WithWriteLock(work func(*Tx) error) error {
 			tx.lost = cmp.Or(tx.lost, err)
 		}
 	}
-	if _, releaseErr := tx.release.Exec(); releaseErr != nil {
+	if _, releaseErr := tx.Exec("RELEASE job"); releaseErr != nil {
 		tx.lost = cmp.Or(tx.lost, releaseErr)
 	}
 	return cmp.Or(tx.lost, err)
