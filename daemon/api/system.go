@@ -44,7 +44,8 @@ type RestartReply struct {
 	QuietMs int64 `json:"quietMs"`
 	// Refusal says why none was queued.
 	Refusal string `json:"refusal,omitempty"`
-	// Tasks are the running shell tasks, which the restart may cut short.
+	// Tasks are the running shell tasks, which the restart may cut short. A
+	// refusal lists them only if they are its cause.
 	Tasks []TaskID `json:"tasks,omitempty"`
 	// Boot is the Health.Boot of the daemon that answers.
 	Boot int64 `json:"boot"`

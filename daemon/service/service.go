@@ -24,9 +24,12 @@ const (
 const SupervisedVariable = "ROUSE_SUPERVISED"
 
 // Supervised reports whether something would start this program again.
-func Supervised() bool {
+func Supervised() bool { return SupervisedIn(os.Getenv) }
+
+// SupervisedIn is Supervised for the program that has this environment.
+func SupervisedIn(getenv func(string) string) bool {
 	// INVOCATION_ID alone is inherited by every shell that a unit started.
-	return os.Getenv(SupervisedVariable) == "1" || os.Getenv("INVOCATION_ID") != "" && os.Getenv("NOTIFY_SOCKET") != ""
+	return getenv(SupervisedVariable) == "1" || getenv("INVOCATION_ID") != "" && getenv("NOTIFY_SOCKET") != ""
 }
 
 // Scrub returns env without what lets a child speak for this program.

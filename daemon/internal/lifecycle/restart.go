@@ -40,7 +40,7 @@ func (r *Restarter) ApplyChange(change api.Restart) (api.RestartReply, error) {
 	if change.Mode != "" && change.Mode != api.RestartAlways && change.Mode != api.RestartIfIdle {
 		return api.RestartReply{}, api.Errorf(api.Invalid, "there is no restart mode %q: use %s or %s", change.Mode, api.RestartAlways, api.RestartIfIdle)
 	}
-	reply := api.RestartReply{Tasks: r.AtRisk(), Boot: r.Boot.ID}
+	reply, tasks := api.RestartReply{Boot: r.Boot.ID}, r.AtRisk()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -50,11 +50,11 @@ func (r *Restarter) ApplyChange(change api.Restart) (api.RestartReply, error) {
 		reply.Refusal = "the daemon is already stopping"
 	case r.phase == restarting:
 		reply.Queued = true
-	case change.Mode == api.RestartIfIdle && len(reply.Tasks) > 0:
-		reply.Refusal = "a shell task is running"
+	case change.Mode == api.RestartIfIdle && len(tasks) > 0:
+		reply.Refusal, reply.Tasks = "a shell task is running", tasks
 	default:
 		r.requestRestart()
-		reply.Queued, reply.QuietMs = true, r.Quiet.Milliseconds()
+		reply.Queued, reply.QuietMs, reply.Tasks = true, r.Quiet.Milliseconds(), tasks
 		r.Log.Info("a restart was requested", zap.String("user", change.User), zap.String("reason", change.Reason))
 	}
 	return reply, nil

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/explain"
+)
+
+func taskCommand() *cli.Command {
+	return &cli.Command{
+		Name: "task", Usage: "run shell commands in the background, and keep their results",
+		Subcommands: []*cli.Command{{
+			Name: "run", Usage: "start a command in this directory and environment, and print its id", ArgsUsage: "-- COMMAND [ARG...]",
+			Description: "A single argument is run by sh. Several are a program and its arguments, taken as they are.",
+			Flags: []cli.Flag{
+				&cli.StringFlag{Name: "key", Usage: "running again with the same `KEY` gives the same task, not a second one"},
+				switchFlag("wait", "wait for its end and print its output instead; fail unless it succeeded"), timeoutFlag(), jsonFlag(),
+			},
+			Action: action(runTask),
+		}, {
+			Name: "list", Usage: "list tasks, newest first",
+			Flags:  []cli.Flag{&cli.IntFlag{Name: "limit", Value: 100, Usage: "list the latest `N`"}, jsonFlag()},
+			Action: action(listTasks),
+		}, {
+			Name: "show", Usage: "show a task and its output so far", ArgsUsage: "ID",
+			Flags: []cli.Flag{jsonFlag()}, Action: onTask(showTask),
+		}, {
+			Name: "wait", Usage: "wait for a task's end and print its output; fail unless it succeeded", ArgsUsage: "ID",
+			Flags: []cli.Flag{timeoutFlag(), jsonFlag()}, Action: onTask(waitTask),
+		}, {
+			Name: "cancel", Usage: "end a task and the processes that it started", ArgsUsage: "ID",
+			Action: onTask(cancelTask),
+		}},
+	}
+}
+
+func onTask(run func(context.Context, call, api.TaskID) error) cli.ActionFunc {
+	return action(func(ctx context.Context, c call) error {
+		args, err := words(c.Context, 1, 1)
+		if err != nil {
+			return err
+		}
+		return run(ctx, c, api.TaskID(args[0]))
+	})
+}
+
+func (c call) taskRequest() (api.RunTask, error) {
+	// Without the "--", a flag meant for the command could be taken as ours.
+	before, command := split(c.Context)
+	if len(before) > 0 || strings.TrimSpace(strings.Join(command, "")) == "" {
+		return api.RunTask{}, usage(c.Context, "give the command after --, as in `rouse task run -- make test`")
+	}
+	if len(command) == 1 {
+		command = []string{"/bin/sh", "-c", command[0]}
+	}
+	key := c.String("key")
+	if !c.IsSet("key") {
+		key = uuid.Must(uuid.NewV7()).String()
+	} else if key == "" {
+		return api.RunTask{}, usage(c.Context, "--key is empty")
+	}
+	dir, err := os.Getwd()
+	return api.RunTask{Command: command, Dir: dir, Env: os.Environ(), Key: key}, err
+}
+
+func runTask(ctx context.Context, c call) error {
+	request, err := c.taskRequest()
+	if err != nil {
+		return err
+	}
+	task, err := retry(ctx, c, writePatience, func() (api.Task, error) { return c.daemon.RunTask(ctx, request) })
+	switch {
+	case api.KindOf(err) == api.Unavailable || errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("%w\nthe task is not known to have started; running it again with --key %s cannot double it", err, request.Key)
+	case err != nil:
+		return err
+	case c.Bool("wait"):
+		return waitTask(ctx, c, task.ID)
+	case c.Bool("json"):
+		return printJSON(c, task)
+	}
+	c.printf("%s\n", task.ID)
+	return nil
+}
+
+func listTasks(ctx context.Context, c call) error {
+	if _, err := words(c.Context, 0, 0); err != nil {
+		return err
+	}
+	tasks, err := retry(ctx, c, readPatience, func() ([]api.Task, error) { return c.daemon.Tasks(ctx, c.Int("limit")) })
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return printJSON(c, tasks)
+	case len(tasks) == 0:
+		c.note("there are no tasks")
+		return nil
+	}
+	rows := [][]string{{"ID", "STATE", "AGE", "COMMAND"}}
+	for _, t := range tasks {
+		rows = append(rows, []string{string(t.ID), taskState(t), explain.Span(time.Since(t.StartedAt)), fmt.Sprintf("%.60s", strings.Join(t.Command, " "))})
+	}
+	return c.table(rows)
+}
+
+func showTask(ctx context.Context, c call, id api.TaskID) error {
+	t, err := retry(ctx, c, readPatience, func() (api.Task, error) { return c.daemon.Task(ctx, id) })
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(c, t)
+	}
+	rows := [][]string{
+		{"id", string(t.ID)}, {"state", taskState(t)}, {"command", strings.Join(t.Command, " ")},
+		{"directory", t.Dir}, {"started", t.StartedAt.Local().Format(time.DateTime)},
+	}
+	if !t.EndedAt.IsZero() {
+		rows = append(rows, []string{"ended", t.EndedAt.Local().Format(time.DateTime)})
+	}
+	if t.Reason != "" {
+		rows = append(rows, []string{"reason", t.Reason})
+	}
+	err = c.table(rows)
+	if len(t.Output) > 0 {
+		c.printf("\n")
+		c.printOutput(t)
+	}
+	return err
+}
+
+func waitTask(ctx context.Context, c call, id api.TaskID) error {
+	t, err := retry(ctx, c, math.MaxInt64, func() (api.Task, error) { return c.daemon.WaitTask(ctx, id) })
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("%w waiting for task %[2]s, which was not cancelled: see `rouse task show %[2]s`", timedOut{}, id)
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		err = printJSON(c, t)
+	default:
+		c.printOutput(t)
+	}
+	if t.State != api.TaskSucceeded {
+		return errors.New(strings.TrimSuffix(fmt.Sprintf("task %s %s: %s", t.ID, taskState(t), t.Reason), ": "))
+	}
+	return err
+}
+
+func cancelTask(ctx context.Context, c call, id api.TaskID) error {
+	t, err := retry(ctx, c, writePatience, func() (api.Task, error) { return c.daemon.CancelTask(ctx, id) })
+	if err == nil {
+		c.printf("%s is cancelled\n", t.ID)
+	}
+	return err
+}
+
+func taskState(t api.Task) string {
+	if t.State == api.TaskFailed && t.ExitStatus != nil {
+		return fmt.Sprintf("failed (exit %d)", *t.ExitStatus)
+	}
+	return string(t.State)
+}
+
+// printOutput gives a script the exact bytes, and a terminal nothing to act on.
+func (c call) printOutput(t api.Task) {
+	if t.Dropped > 0 {
+		c.note("the first %d bytes of the output were not kept", t.Dropped)
+	}
+	output := string(t.Output)
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		output = printable(output)
+	}
+	c.printf("%s", output)
+}
