@@ -149,6 +149,53 @@ paths:
           description: Done.
           content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Task'}}}}
         default: {$ref: '#/components/responses/Error'}
+  /delegations:
+    post:
+      operationId: delegate
+      summary: Store a task for a child agent. The reply comes once it is on disk.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Delegate'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Delegated'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /agents/{name}/printed:
+    parameters: [{$ref: '#/components/parameters/name'}]
+    post:
+      operationId: printed
+      summary: Say that the agent's own tool call has shown it a result, so that it is not pasted too.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Printed'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/None'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /sandboxes:
+    get:
+      operationId: sandboxes
+      summary: List the worktrees of tasks, oldest first.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Sandbox'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /tasks/{id}/sandbox/remove:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    post:
+      operationId: removeSandbox
+      summary: Delete the worktree and branch of a task that has ended.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/RemoveSandbox'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/None'}}}
+        default: {$ref: '#/components/responses/Error'}
   /tasks/{id}:
     parameters: [{$ref: '#/components/parameters/id'}]
     get:
@@ -353,11 +400,12 @@ components:
       additionalProperties: false
       required: [kind, turn, attempt]
       properties:
-        kind: {type: string, enum: [turn-started, received, tool-started, tool-ended, answered, interrupted, failed, broken]}
+        kind: {type: string, enum: [turn-started, received, tool-started, tool-ended, answered, interrupted, failed, broken, background-lost]}
         at: {type: string, format: date-time}
         turn: {type: string, description: 'A message id, or an id that starts with t-.'}
         attempt: {type: integer}
         text: {type: string, description: 'The answer, or the reason.'}
+        background: {type: boolean, description: 'The answer left background work running.'}
         internal: {type: boolean, description: 'The agent gave itself this turn.'}
         call: {$ref: '#/components/schemas/ToolCall'}
         break: {$ref: '#/components/schemas/Break'}
@@ -368,6 +416,8 @@ components:
       properties:
         reason: {type: string}
         landed: {type: boolean, description: 'The conversation holds the prompt.'}
+        recovered: {type: array, items: {$ref: '#/components/schemas/Recovered'}}
+        results: {type: boolean, description: 'A result in the conversation has no answer yet.'}
         free: {type: boolean, description: 'Spends no attempt.'}
         calls: {type: array, items: {$ref: '#/components/schemas/ToolCall'}}
     Order:
@@ -376,6 +426,7 @@ components:
       properties:
         delivery: {$ref: '#/components/schemas/Delivery'}
         interrupt: {type: string, description: 'A running turn to stop.'}
+        child: {$ref: '#/components/schemas/Child'}
     Delivery:
       type: object
       additionalProperties: false
@@ -409,18 +460,84 @@ components:
     Task:
       type: object
       additionalProperties: false
-      required: [id, state, command, dir, startedAt]
+      required: [id, state, startedAt]
       properties:
         id: {$ref: '#/components/schemas/ID'}
-        state: {type: string, enum: [running, succeeded, failed, interrupted, cancelled]}
+        state: {type: string, enum: [queued, running, succeeded, failed, interrupted, cancelled]}
+        agent: {$ref: '#/components/schemas/AgentTask'}
         command: {type: array, items: {type: string}}
         dir: {type: string}
         exitStatus: {type: integer, description: '128 plus the signal, if it was killed.'}
         reason: {type: string}
-        output: {type: string, format: byte, description: 'The last 1 MiB of standard output and error.'}
+        output: {type: string, format: byte, description: 'The last 1 MiB of standard output and error, or the final answer of a child.'}
         dropped: {type: integer, minimum: 0, description: 'Bytes before the output that is kept.'}
         startedAt: {type: string, format: date-time}
         endedAt: {type: string, format: date-time}
+    AgentTask:
+      type: object
+      additionalProperties: false
+      required: [parent, child, prompt]
+      properties:
+        parent: {$ref: '#/components/schemas/AgentName'}
+        child: {$ref: '#/components/schemas/AgentName'}
+        prompt: {type: string, description: 'Cut short in a listing.'}
+        background: {type: boolean, description: 'The child waits for its background work.'}
+        result: {type: string, enum: [expected, owed, landed-unanswered, answered, dropped]}
+        sandbox: {$ref: '#/components/schemas/Sandbox'}
+    Delegate:
+      type: object
+      additionalProperties: false
+      required: [parent, prompt]
+      properties:
+        parent: {$ref: '#/components/schemas/AgentName'}
+        prompt: {type: string}
+        worktree: {type: boolean}
+        dir: {type: string, description: 'The directory of the parent. Required for a worktree.'}
+        inside: {type: boolean, description: 'The parent itself asks, in its open turn.'}
+        key: {type: string}
+    Delegated:
+      type: object
+      additionalProperties: false
+      required: [task]
+      properties:
+        task: {$ref: '#/components/schemas/Task'}
+        existing: {type: boolean, description: 'The request had been made before.'}
+    Printed:
+      type: object
+      additionalProperties: false
+      required: [source]
+      properties:
+        source: {$ref: '#/components/schemas/ID'}
+    Recovered:
+      type: object
+      additionalProperties: false
+      required: [task, preview]
+      properties:
+        task: {$ref: '#/components/schemas/ID'}
+        preview: {type: string}
+    Child:
+      type: object
+      additionalProperties: false
+      required: [parent]
+      properties:
+        parent: {$ref: '#/components/schemas/AgentName'}
+        dir: {type: string, description: 'Missing for the directory of the parent.'}
+        held: {type: boolean, description: 'It must not be started yet.'}
+    Sandbox:
+      type: object
+      additionalProperties: false
+      required: [task, path, branch, inUse]
+      properties:
+        task: {$ref: '#/components/schemas/ID'}
+        path: {type: string}
+        branch: {type: string}
+        inUse: {type: boolean}
+        problem: {type: string}
+    RemoveSandbox:
+      type: object
+      additionalProperties: false
+      properties:
+        force: {type: boolean, description: 'Also delete uncommitted or unmerged work.'}
     Restart:
       type: object
       additionalProperties: false

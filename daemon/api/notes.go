@@ -2,7 +2,9 @@ package api
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 )
 
 // Continuation is the text that asks an agent to go on after this break. The
@@ -13,7 +15,7 @@ func (b Break) Continuation() string {
 
 // Redelivery is a message's text for an agent whose conversation lost it.
 func (b Break) Redelivery(text string) string {
-	if len(b.Calls) == 0 {
+	if len(b.Calls)+len(b.Recovered) == 0 {
 		return text
 	}
 	return text + "\n\nYou had already begun this request when " + b.Reason + "." + b.notes()
@@ -28,5 +30,19 @@ func (b Break) notes() string {
 		}
 		fmt.Fprintf(&notes, "\nThis %s call %s: %s", call.Tool, outcome, call.Input)
 	}
+	for _, task := range b.Recovered {
+		fmt.Fprintf(&notes, "\nThis delegation went through, as task %s. Its result will come, so do not delegate it again: %s", task.Task, task.Preview)
+	}
+	if b.Results && b.Landed {
+		notes.WriteString("\nThe child's output above is all there, and still needs your answer.")
+	}
 	return notes.String()
+}
+
+// UnknownSince returns when the earliest of the unknown calls began, if there is one.
+func (b Break) UnknownSince() (time.Time, bool) {
+	if len(b.Calls) == 0 {
+		return time.Time{}, false
+	}
+	return slices.MinFunc(b.Calls, func(x, y ToolCall) int { return x.StartedAt.Compare(y.StartedAt) }).StartedAt, true
 }

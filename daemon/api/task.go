@@ -25,14 +25,19 @@ type TaskID string
 // TaskState is where a task stands.
 type TaskState string
 
-// A task is running until it ends in one of the other states.
+// A task is queued or running until it ends in one of the other states.
 const (
+	// TaskQueued is an agent task whose parent has its fill of children.
+	TaskQueued      TaskState = "queued"
 	TaskRunning     TaskState = "running"
 	TaskSucceeded   TaskState = "succeeded"
 	TaskFailed      TaskState = "failed"
 	TaskInterrupted TaskState = "interrupted"
 	TaskCancelled   TaskState = "cancelled"
 )
+
+// Open reports whether the task has yet to end.
+func (s TaskState) Open() bool { return s == TaskQueued || s == TaskRunning }
 
 // RunTask asks the daemon to run a command.
 type RunTask struct {
@@ -63,12 +68,15 @@ func (r RunTask) Validate() error {
 
 func unsendable(s string) bool { return !utf8.ValidString(s) || strings.ContainsRune(s, 0) }
 
-// Task is a command that the daemon runs, and what became of it.
+// Task is a command that the daemon runs or a prompt for a child agent, and
+// what became of it.
 type Task struct {
 	ID      TaskID    `json:"id"`
 	State   TaskState `json:"state"`
-	Command []string  `json:"command"`
-	Dir     string    `json:"dir"`
+	Command []string  `json:"command,omitempty"`
+	Dir     string    `json:"dir,omitempty"`
+	// Agent is set for an agent task, whose Output is the child's final answer.
+	Agent *AgentTask `json:"agent,omitempty"`
 	// ExitStatus is 128 plus the signal for a command that was killed. It is
 	// missing while the task runs, and if the daemon did not see its end.
 	ExitStatus *int   `json:"exitStatus,omitempty"`
@@ -79,6 +87,19 @@ type Task struct {
 	Dropped   int64     `json:"dropped,omitempty"`
 	StartedAt time.Time `json:"startedAt"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
+}
+
+// AgentTask is what is particular to a task for a child agent.
+type AgentTask struct {
+	Parent AgentName `json:"parent"`
+	Child  AgentName `json:"child"`
+	// Prompt is cut short in a listing.
+	Prompt string `json:"prompt"`
+	// Background is set while the child's own background work keeps it open.
+	Background bool `json:"background,omitempty"`
+	// Result is empty when the parent is not to be told.
+	Result  ResultState `json:"result,omitempty"`
+	Sandbox *Sandbox    `json:"sandbox,omitempty"`
 }
 
 func taskPath(id TaskID, tail string) string { return "/tasks/" + url.PathEscape(string(id)) + tail }

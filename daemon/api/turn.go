@@ -38,6 +38,9 @@ type Order struct {
 	Delivery *Delivery `json:"delivery,omitempty"`
 	// Interrupt is a running turn that the user wants stopped.
 	Interrupt TurnID `json:"interrupt,omitempty"`
+	// Child is set for a child agent whose task is open. Without it, a child is
+	// stopped and forgotten.
+	Child *Child `json:"child,omitempty"`
 }
 
 // Claim is the daemon's leave to paste a Delivery.
@@ -66,6 +69,9 @@ const (
 	TurnFailed FactKind = "failed"
 	// TurnBroken means that the attempt ended unfinished and should go on.
 	TurnBroken FactKind = "broken"
+	// BackgroundLost means that the process died which would have reported on
+	// the background work that this answered turn left running.
+	BackgroundLost FactKind = "background-lost"
 )
 
 // Fact is one thing that the watcher saw. Storing it again changes nothing.
@@ -76,9 +82,11 @@ type Fact struct {
 	Attempt int       `json:"attempt"`
 	Text    string    `json:"text,omitempty"`
 	// Internal marks a started turn that the agent gave itself, not a person.
-	Internal bool      `json:"internal,omitempty"`
-	Call     *ToolCall `json:"call,omitempty"`
-	Break    *Break    `json:"break,omitempty"`
+	Internal bool `json:"internal,omitempty"`
+	// Background marks an answer given while background work was still running.
+	Background bool      `json:"background,omitempty"`
+	Call       *ToolCall `json:"call,omitempty"`
+	Break      *Break    `json:"break,omitempty"`
 }
 
 // Break describes an attempt that ended unfinished.
@@ -92,6 +100,10 @@ type Break struct {
 	Free bool `json:"free,omitempty"`
 	// Calls are all the tool calls whose end the model may not know.
 	Calls []ToolCall `json:"calls,omitempty"`
+	// Recovered and Results are the daemon's to add: the delegations that take
+	// the place of such calls, and whether a result waits in the conversation.
+	Recovered []Recovered `json:"recovered,omitempty"`
+	Results   bool        `json:"results,omitempty"`
 }
 
 // CallState is where a tool call stands.

@@ -15,9 +15,10 @@ import "time"
 
 // Config is the effective settings.
 type Config struct {
-	Monitor   Monitor   `key:"monitor"`
-	Alerts    Alerts    `key:"alerts"`
-	Workflows Workflows `key:"workflows"`
+	Monitor    Monitor    `key:"monitor"`
+	Alerts     Alerts     `key:"alerts"`
+	Delegation Delegation `key:"delegation"`
+	Workflows  Workflows  `key:"workflows"`
 
 	// Warnings are the findings of the start-up checks, for the watcher to log.
 	Warnings []string
@@ -25,6 +26,11 @@ type Config struct {
 	Saved time.Time
 
 	sources map[string]Source
+}
+
+// Delegation is the settings of child agents.
+type Delegation struct {
+	MaxChildren int `key:"max_children" default:"4" doc:"How many children of one parent work at once. Further tasks wait their turn."`
 }
 
 // Monitor is the settings of emits and of the watcher.

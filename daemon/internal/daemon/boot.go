@@ -13,11 +13,14 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/config"
 	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/delegation"
 	"rouse/daemon/internal/events"
 	"rouse/daemon/internal/lifecycle"
 	"rouse/daemon/internal/recovery"
+	"rouse/daemon/internal/sandbox"
 	"rouse/daemon/internal/server"
 	"rouse/daemon/internal/slow"
 	"rouse/daemon/internal/store"
@@ -29,14 +32,20 @@ import (
 // drainLimit bounds the wait for clients that are slow to read their replies.
 const drainLimit = time.Second
 
+// reconcilePatience is how long the boot waits for a reconcile.
+const reconcilePatience = 20 * time.Second
+
 type daemon struct {
 	home        home.Home
+	config      config.Config
 	log         *zap.Logger
 	options     Options
 	monitor     *slow.Monitor
 	db          *db.DB
 	store       *store.Store
 	tasks       *tasks.Runner
+	sandboxes   *sandbox.Manager
+	delegator   *delegation.Delegator
 	coordinator *recovery.Coordinator
 	restarter   *lifecycle.Restarter
 	restartDue  events.Bell
@@ -47,6 +56,9 @@ type daemon struct {
 // boot opens the database, and claims what the last daemon left.
 func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) {
 	d = &daemon{home: h, log: log, options: options, monitor: slow.New(log), restartDue: events.NewBell()}
+	if d.config, err = config.Load(h, os.Getenv); err != nil {
+		return nil, err
+	}
 	if d.db, err = db.Open(h.Database(), d.monitor, options.Database); err != nil {
 		return nil, err
 	}
@@ -56,6 +68,10 @@ func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) 
 	if d.tasks, err = tasks.New(d.db, log); err != nil {
 		return nil, err
 	}
+	d.sandboxes = sandbox.New(d.db, log, h.Path("sandboxes"))
+	d.delegator = delegation.New(delegation.Parts{
+		DB: d.db, Log: log, Store: d.store, Sandboxes: d.sandboxes, MaxChildren: d.config.Delegation.MaxChildren, NextID: d.tasks.NextID,
+	})
 	if d.coordinator, err = recovery.New(d.plan(), log, d.monitor); err != nil {
 		return nil, err
 	}
@@ -74,17 +90,25 @@ func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) 
 
 // plan, work and routes are where a new kind of work joins the daemon.
 func (d *daemon) plan() recovery.Plan {
-	return recovery.Plan{Hold: d.store.Hold, Providers: []recovery.Provider{
-		{Name: "tasks", Claim: d.tasks.Recover},
-		{Name: "turns", After: []recovery.Name{"tasks"}, Claim: d.store.Recover},
-	}}
+	return recovery.Plan{
+		Hold: d.store.Hold,
+		Providers: []recovery.Provider{
+			{Name: "sandboxes", Claim: d.sandboxes.Recover},
+			{Name: "tasks", Claim: d.tasks.Recover},
+			{Name: "agent tasks", Claim: d.delegator.Recover},
+			{Name: "results", After: []recovery.Name{"tasks", "agent tasks"}, Claim: d.store.RecoverResults},
+			{Name: "turns", After: []recovery.Name{"tasks", "agent tasks"}, Claim: d.store.Recover},
+		},
+		Connect:  []recovery.Step{{Name: "sandbox reconcile", Patience: reconcilePatience, Run: d.sandboxes.Reconcile}},
+		Services: []recovery.Step{{Name: "sandboxes", Run: d.sandboxes.Serve}},
+	}
 }
 
-func (d *daemon) work() []lifecycle.Work { return []lifecycle.Work{d.store, d.tasks} }
+func (d *daemon) work() []lifecycle.Work { return []lifecycle.Work{d.store, d.tasks, d.delegator} }
 
 func (d *daemon) routes() []server.Routes {
 	system := server.System{Health: d.health, ApplyChange: d.restarter.ApplyChange, Slow: d.monitor.Recent, Backup: d.db.Backup, Prune: d.prune}
-	return []server.Routes{server.Messages(d.store), server.Tasks(d.tasks), system.Routes()}
+	return []server.Routes{server.Messages(d.store), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes), system.Routes()}
 }
 
 // serve returns after the pause that stop or a requested restart begins.
@@ -164,6 +188,11 @@ func (d *daemon) prune(ctx context.Context, before time.Time) (api.Pruned, error
 	pruned, err := d.store.Prune(ctx, before)
 	if err == nil {
 		pruned.Tasks, err = d.tasks.Prune(ctx, before)
+	}
+	if err == nil {
+		var agentTasks int
+		agentTasks, err = d.delegator.Prune(ctx, before)
+		pruned.Tasks += agentTasks
 	}
 	if err != nil {
 		return pruned, err

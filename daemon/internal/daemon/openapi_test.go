@@ -40,6 +40,7 @@ func TestWireTypesHaveTheFieldsOfTheContract(t *testing.T) {
 		api.QueueEntry{}, api.Message{}, api.ToolCall{}, api.Interruption{}, api.Sync{}, api.Fact{}, api.Break{}, api.Order{},
 		api.Delivery{}, api.Claim{}, api.Change{}, api.RunTask{}, api.Task{}, api.Restart{}, api.RestartReply{},
 		api.Interval{}, api.Backup{}, api.Prune{}, api.Pruned{},
+		api.AgentTask{}, api.Delegate{}, api.Delegated{}, api.Printed{}, api.Recovered{}, api.Child{}, api.Sandbox{}, api.RemoveSandbox{},
 	} {
 		types[reflect.TypeOf(value).Name()] = reflect.TypeOf(value)
 	}
@@ -115,6 +116,7 @@ func TestRoutesAndRepliesAreThoseOfTheContract(t *testing.T) {
 	defer web.Close()
 	d.monitor.RecordSlowSync("something", time.Now(), time.Second)
 	useMessages(w)
+	useDelegation(w)
 	useTheRest(w)
 	untried.Range(func(pattern, _ any) bool { t.Errorf("%s was not tried", pattern); return true })
 }
@@ -141,6 +143,16 @@ func useMessages(w *world) {
 	testkit.Call(w.Interrupt(w.ctx, "a")).OK(t)
 	testkit.Call(w.Message(w.ctx, api.MessageID(first.Turn), api.Answered)).OK(t)
 	testkit.Call(w.Cancel(w.ctx, second)).OK(t)
+}
+
+func useDelegation(w *world) {
+	t := w.t
+	task := testkit.Call(w.Delegate(w.ctx, api.Delegate{Parent: "a", Prompt: "p", Worktree: true, Dir: testkit.Repo(t)})).OK(t).Task
+	testkit.Call(w.Sync(w.ctx, task.Agent.Child, nil)).OK(t)
+	testkit.Call(w.Sandboxes(w.ctx)).OK(t)
+	testkit.Call(w.CancelTask(w.ctx, task.ID)).OK(t)
+	testkit.Check(t, w.Printed(w.ctx, "a", string(task.ID)))
+	testkit.Check(t, w.RemoveSandbox(w.ctx, task.ID, false))
 }
 
 func useTheRest(w *world) {

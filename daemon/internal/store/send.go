@@ -21,37 +21,59 @@ func (s *Store) Send(to api.AgentName, send api.Send) (api.Receipt, error) {
 	if err := send.Validate(); err != nil {
 		return api.Receipt{}, err
 	}
-	brief := preview(send.Text)
-	return db.Write(s.db, func(tx *db.Tx) (api.Receipt, error) {
-		ahead, err := readBacklog(tx, to)
-		if err != nil {
-			return api.Receipt{}, err
-		}
-		lane, now := ordinaryLane, s.now()
-		if send.Now {
-			lane = urgentLane
-		}
-		s.lastID = s.lastID.Next(now)
-		added, err := tx.Exec(`
-			INSERT INTO messages (id, agent, key, lane, created_at, preview, text) VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?)
-			ON CONFLICT (agent, key) WHERE key IS NOT NULL DO NOTHING`,
-			int64(s.lastID), string(to), send.Key, lane, now.UnixMicro(), brief, send.Text)
-		receipt := api.Receipt{ID: api.MessageID(s.lastID.String()), State: api.Queued, Ahead: ahead.owed}
-		switch {
-		case err != nil:
-			return receipt, err
-		case added == 0:
-			return repeated(tx, to, send, ahead)
-		case ahead.owed >= api.MaxQueued:
-			return receipt, api.Errorf(api.TooLarge, "%s has %d messages waiting, which is the limit: wait, or cancel some", to, ahead.owed)
-		case send.Now:
-			receipt.Ahead, err = s.clearTheWay(tx, to)
-		}
-		if send.Now || ahead.owed == 0 {
-			tx.AfterCommit(func() { s.orders.Publish(to) })
-		}
+	brief := Preview(send.Text)
+	return db.Write(s.db, func(tx *db.Tx) (api.Receipt, error) { return s.enqueue(tx, to, send, brief) })
+}
+
+// Enqueue is Send within a write.
+func (s *Store) Enqueue(tx *db.Tx, to api.AgentName, send api.Send) (api.Receipt, error) {
+	if err := send.Validate(); err != nil {
+		return api.Receipt{}, err
+	}
+	return s.enqueue(tx, to, send, Preview(send.Text))
+}
+
+func (s *Store) enqueue(tx *db.Tx, to api.AgentName, send api.Send, brief string) (api.Receipt, error) {
+	ahead, err := readBacklog(tx, to)
+	if err != nil {
+		return api.Receipt{}, err
+	}
+	lane := ordinaryLane
+	if send.Now {
+		lane = urgentLane
+	}
+	id, added, err := s.insert(tx, to, lane, send, brief)
+	receipt := api.Receipt{ID: api.MessageID(id.String()), State: api.Queued, Ahead: ahead.owed}
+	switch {
+	case err != nil:
 		return receipt, err
-	})
+	case !added:
+		return repeated(tx, to, send, ahead)
+	case ahead.owed >= api.MaxQueued:
+		return receipt, api.Errorf(api.TooLarge, "%s has %d messages waiting, which is the limit: wait, or cancel some", to, ahead.owed)
+	case send.Now:
+		receipt.Ahead, err = s.clearTheWay(tx, to)
+	}
+	if send.Now || ahead.owed == 0 {
+		s.announce(tx, to)
+	}
+	return receipt, err
+}
+
+// insert adds a message, unless its key is taken. It knows no limit.
+func (s *Store) insert(tx *db.Tx, to api.AgentName, lane int, send api.Send, brief string) (id db.ID, added bool, err error) {
+	now := s.now()
+	s.lastID = s.lastID.Next(now)
+	rows, err := tx.Exec(`
+		INSERT INTO messages (id, agent, key, lane, created_at, preview, text) VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?)
+		ON CONFLICT (agent, key) WHERE key IS NOT NULL DO NOTHING`,
+		int64(s.lastID), string(to), send.Key, lane, now.UnixMicro(), brief, send.Text)
+	return s.lastID, rows > 0, err
+}
+
+// announce tells the watcher to read the agent's Order, once tx has committed.
+func (s *Store) announce(tx *db.Tx, agent api.AgentName) {
+	tx.AfterCommit(func() { s.orders.Publish(agent) })
 }
 
 // clearTheWay interrupts for the urgent message just stored, and counts the
@@ -60,8 +82,15 @@ func (s *Store) clearTheWay(tx *db.Tx, agent api.AgentName) (int, error) {
 	if _, err := s.interrupt(tx, agent, true); err != nil {
 		return 0, err
 	}
+	// Results that have not begun are made up again, and so go behind it.
+	if err := unbatch(tx, agent); err != nil {
+		return 0, err
+	}
 	counts, err := readBacklog(tx, agent)
-	return counts.front - 1, err
+	if err != nil {
+		return 0, err
+	}
+	return counts.front - 1, s.batch(tx, agent)
 }
 
 // repeated answers a send whose key is already stored.
@@ -83,8 +112,8 @@ func repeated(tx *db.Tx, to api.AgentName, send api.Send, counts backlog) (api.R
 	return receipt, err
 }
 
-// preview is the start of text, on one line and safe to print.
-func preview(text string) string {
+// Preview is the start of text, on one line and safe to print.
+func Preview(text string) string {
 	brief := make([]rune, 0, previewRunes)
 	for _, r := range text {
 		if unicode.IsSpace(r) || !unicode.IsGraphic(r) {

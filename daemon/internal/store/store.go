@@ -4,7 +4,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -24,6 +26,7 @@ type Store struct {
 	lastID    db.ID
 	pausing   bool
 	holds     holds
+	hooks     hooks
 	orders    events.Feed[api.AgentName]
 	turns     events.Topics[api.TurnID]
 	alertOwed events.Bell
@@ -37,14 +40,32 @@ func New(database *db.DB, log *zap.Logger, now func() time.Time) (*Store, error)
 	return &Store{db: database, log: log, now: now, lastID: lastID, alertOwed: events.NewBell()}, err
 }
 
-// FollowOrders calls changed once with no agents, then with those whose Order
-// has changed, until it fails or ctx ends.
+// FollowOrders calls changed once with the children, which a watcher may not
+// know of, then with the agents whose Order has changed, until it fails or ctx ends.
 func (s *Store) FollowOrders(ctx context.Context, changed func(map[api.AgentName]struct{}) error) error {
-	return s.orders.Follow(ctx, changed)
+	first := true
+	return s.orders.Follow(ctx, func(agents map[api.AgentName]struct{}) error {
+		if !first {
+			return changed(agents)
+		}
+		first = false
+		children, err := db.Read(s.db, func(q db.Querier) ([]api.AgentName, error) {
+			return db.All(q, db.Single[api.AgentName], "SELECT name FROM agents WHERE parent <> ''")
+		})
+		all := map[api.AgentName]struct{}{}
+		maps.Copy(all, agents)
+		for _, child := range children {
+			all[child] = struct{}{}
+		}
+		return errors.Join(err, changed(all))
+	})
 }
 
 // Register adds an agent, unless it is known.
 func (s *Store) Register(name api.AgentName) error {
+	if name.Task() != "" {
+		return api.Errorf(api.Invalid, "agent name %q is reserved for the child of a task", name)
+	}
 	return s.db.WithWriteLock(func(tx *db.Tx) error { return register(tx, name) })
 }
 

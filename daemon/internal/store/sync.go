@@ -9,13 +9,15 @@ import (
 // Sync stores facts in one transaction, and returns the Order after them.
 func (s *Store) Sync(agent api.AgentName, facts []api.Fact) (api.Order, error) {
 	if len(facts) == 0 {
-		if order, known, err := s.order(agent); known || err != nil {
+		if order, known, err := s.order(agent); known || err != nil || agent.Task() != "" {
 			return order, err
 		}
 	}
 	return db.Write(s.db, func(tx *db.Tx) (api.Order, error) {
-		if err := register(tx, agent); err != nil {
-			return api.Order{}, err
+		if agent.Task() == "" {
+			if err := register(tx, agent); err != nil {
+				return api.Order{}, err
+			}
 		}
 		return s.edit(tx, agent, func(turns.Desk) error {
 			for _, fact := range facts {
@@ -43,16 +45,26 @@ func (s *Store) apply(tx *db.Tx, agent api.AgentName, fact api.Fact) error {
 	if now := s.now(); fact.At.UnixMicro() <= 0 || fact.At.After(now) {
 		fact.At = now
 	}
+	if agent.Task() != "" {
+		// A child may still be heard from after its task has ended.
+		if known, err := isKnown(tx, agent); !known {
+			return err
+		}
+	}
 	turn, found, err := readTurn(tx, agent, fact.Turn)
 	switch {
 	case err != nil:
 		return err
+	case fact.Kind == api.BackgroundLost && s.hooks.backgroundLost != nil:
+		return s.hooks.backgroundLost(tx, agent)
 	case !found && fact.Kind == api.TurnStarted:
 		return s.start(tx, agent, fact)
 	case !turn.Heeds(fact):
 		return nil
 	case fact.Kind == api.ToolStarted, fact.Kind == api.ToolEnded:
 		err = saveCall(tx, agent, fact)
+	case fact.Kind == api.TurnBroken && fact.Break != nil:
+		fact.Break, err = s.recoverDelegations(tx, agent, &turn, *fact.Break)
 	case fact.Kind == api.TurnAnswered:
 		_, err = tx.Exec("UPDATE messages SET answer = ? WHERE id = ?", fact.Text, db.ParseID(turn.ID))
 	}

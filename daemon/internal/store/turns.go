@@ -11,12 +11,13 @@ import (
 )
 
 const turnColumns = `id, state, attempt, continuation, landed, awaited, stop,
-	deliveries, losses, continuations, since, ended_at, reason, last_break`
+	deliveries, losses, continuations, since, ended_at, reason, last_break, result_budget, result_failures`
 
 func turnFields(t *turns.Turn) []any {
 	return []any{
 		&t.ID, &t.State, &t.Attempt, &t.Continuation, &t.Landed, &t.Awaited, &t.Stop,
 		&t.Deliveries, &t.Losses, &t.Continuations, (*db.Time)(&t.Since), (*db.Time)(&t.EndedAt), &t.Reason, db.JSON[api.Break]{Of: &t.Break},
+		&t.ResultBudget, &t.ResultFailures,
 	}
 }
 
@@ -26,6 +27,9 @@ func readTurn(q db.Querier, agent api.AgentName, id api.TurnID) (turns.Turn, boo
 
 func (s *Store) readDesk(q db.Querier, agent api.AgentName) (desk turns.Desk, err error) {
 	desk.Open, err = db.All(q, turnFields, "SELECT "+turnColumns+" FROM turns INDEXED BY turns_open WHERE agent = ? AND ended_at = 0 ORDER BY rowid", agent)
+	if err == nil {
+		desk.Child, err = readChild(q, agent)
+	}
 	if err == nil && !s.holds.on(agent) {
 		desk.Head, _, err = db.One(q, func(id *api.MessageID) []any { return []any{db.Shown(id)} },
 			"SELECT id FROM messages WHERE agent = ? AND lane IS NOT NULL ORDER BY lane, id LIMIT 1", agent)
@@ -45,7 +49,7 @@ func (s *Store) edit(tx *db.Tx, agent api.AgentName, change func(turns.Desk) err
 	}
 	after, err := s.readDesk(tx, agent)
 	if !reflect.DeepEqual(before.Order(), after.Order()) {
-		tx.AfterCommit(func() { s.orders.Publish(agent) })
+		s.announce(tx, agent)
 	}
 	return after.Order(), err
 }
@@ -55,9 +59,9 @@ func (s *Store) save(tx *db.Tx, agent api.AgentName, before, after turns.Turn) e
 	if reflect.DeepEqual(before, after) {
 		return nil
 	}
-	const values = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
+	const values = "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?"
 	err := tx.Guarded("INSERT INTO turns ("+turnColumns+", agent) VALUES ("+values+`, ?)
-		ON CONFLICT DO UPDATE SET (`+turnColumns+`) = (id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
+		ON CONFLICT DO UPDATE SET (`+turnColumns+`) = (id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16)
 		WHERE state = ? AND attempt = ?`, append(turnFields(&after), agent, before.State, before.Attempt)...)
 	if err == nil && after.HasMessage() {
 		err = s.saveMessage(tx, before, after)
@@ -69,12 +73,24 @@ func (s *Store) save(tx *db.Tx, agent api.AgentName, before, after turns.Turn) e
 		err = s.oweAlert(tx, agent, after)
 	}
 	tx.AfterCommit(func() {
+		s.logResultContinuation(agent, before, after)
 		s.turns.Publish(after.ID)
 		if level, text := narrate(before, after); text != "" {
 			s.log.Log(level, text, zap.String("agent", string(agent)), zap.String("turn", string(after.ID)), zap.Int("attempt", after.Attempt))
 		}
 	})
-	return err
+	if err != nil || after.Open() {
+		return err
+	}
+	if err := s.settleResults(tx, agent, after); err != nil {
+		return err
+	}
+	for _, observe := range s.hooks.turnEnd {
+		if err := observe(tx, agent, after); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Store) saveMessage(tx *db.Tx, before, after turns.Turn) error {
@@ -107,7 +123,13 @@ func (s *Store) Claim(agent api.AgentName, delivery api.Delivery) (api.Claim, er
 			if s.pausing {
 				return api.ErrGoingDown
 			}
-			return s.save(tx, agent, turn, turn.Claimed(s.now()))
+			claimed := turn.Claimed(s.now())
+			if turn.Deliveries == 0 {
+				if claimed.ResultBudget, err = batchBudget(tx, agent, turn.ID); err != nil {
+					return err
+				}
+			}
+			return s.save(tx, agent, turn, claimed)
 		})
 		return claim, err
 	})

@@ -57,9 +57,17 @@ type task struct {
 // New returns the Runner of the tasks in database.
 func New(database *db.DB, log *zap.Logger) (*Runner, error) {
 	lastID, err := db.Read(database, func(q db.Querier) (db.ID, error) {
-		return db.Value[db.ID](q, "SELECT id FROM tasks ORDER BY id DESC LIMIT 1")
+		return db.Value[db.ID](q, "SELECT max(coalesce((SELECT max(id) FROM tasks), 0), coalesce((SELECT max(id) FROM delegations), 0))")
 	})
 	return &Runner{db: database, log: log, lastID: lastID, running: map[db.ID]*task{}, orphans: make(chan struct{})}, err
+}
+
+// NextID returns an id that no task of any kind has.
+func (r *Runner) NextID() db.ID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.lastID = r.lastID.Next(time.Now())
+	return r.lastID
 }
 
 // Run starts a task, and returns once it is on disk.
@@ -72,10 +80,7 @@ func (r *Runner) Run(run api.RunTask) (api.Task, error) {
 
 // RunFor is Run for the daemon's own work, which has checked the command.
 func (r *Runner) RunFor(owner Owner, run api.RunTask) (api.Task, error) {
-	r.mu.Lock()
-	r.lastID = r.lastID.Next(time.Now())
-	id := r.lastID
-	r.mu.Unlock()
+	id := r.NextID()
 	process, err := spawn(api.TaskID(id.String()), run, owner.WantsStdout)
 	if err != nil {
 		return api.Task{}, err

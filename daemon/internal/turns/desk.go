@@ -13,6 +13,8 @@ type Desk struct {
 	Open []Turn
 	// Head is the first unsettled message, if any.
 	Head api.MessageID
+	// Child is nil for an agent that the user started.
+	Child *api.Child
 }
 
 // Next returns the turn whose paste is next, or is being worked on.
@@ -33,7 +35,7 @@ func (d Desk) Next() (Turn, bool) {
 
 // Order is what the daemon wants of the agent.
 func (d Desk) Order() api.Order {
-	var order api.Order
+	order := api.Order{Child: d.Child}
 	if next, ok := d.Next(); ok {
 		order.Delivery = new(next.Delivery())
 	}

@@ -59,7 +59,7 @@ func (t Turn) After(f api.Fact) Turn {
 	}
 	switch f.Kind {
 	case api.TurnAnswered:
-		t.Landed = true
+		t.Landed, t.Answer, t.Background = true, f.Text, f.Background
 		return t.end(Answered, "", f.At)
 	case api.TurnInterrupted:
 		return t.end(cmp.Or(t.Stop, Interrupted), f.Text, f.At)
@@ -81,7 +81,7 @@ func (t Turn) broken(f api.Fact) Turn {
 	if f.Break != nil {
 		t.Break = *f.Break
 	}
-	t.Landed, t.Reason = t.Break.Landed, t.Break.Reason
+	t.Landed, t.Reason, t.Break.Results = t.Break.Landed, t.Break.Reason, t.ResultBudget > 0
 	if t.State == Running && f.At.Sub(t.Since) >= freshBudgetAfter {
 		t.Continuations = 0
 	}
@@ -91,6 +91,10 @@ func (t Turn) broken(f api.Fact) Turn {
 	case !t.Landed && !t.HasMessage():
 		return t.end(Interrupted, t.Reason, f.At)
 	case t.Break.Free:
+	case t.ResultBudget > 0:
+		if t.ResultFailures++; t.ResultFailures >= t.ResultBudget {
+			return t.end(Failed, fmt.Sprintf("the results in it got no answer in %d attempts: %s", t.ResultBudget, t.Reason), f.At)
+		}
 	case t.Landed:
 		if t.Continuations++; t.Continuations > MaxContinuations {
 			return t.end(Failed, fmt.Sprintf("it was cut short again after %d continuations: %s", MaxContinuations, t.Reason), f.At)

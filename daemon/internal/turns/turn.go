@@ -40,11 +40,17 @@ type Turn struct {
 	Deliveries int
 	// Losses and Continuations are the budgets spent.
 	Losses, Continuations int
+	// ResultBudget, once results are at stake in the turn, takes their place, and
+	// ResultFailures is what is spent of it.
+	ResultBudget, ResultFailures int
 	// Since is when the last attempt began.
 	Since   time.Time
 	EndedAt time.Time
 	Reason  string
 	Break   api.Break
+	// Answer and Background are those of the fact that ended it. They are not stored here.
+	Answer     string
+	Background bool
 }
 
 // Open reports whether the turn has yet to end.
@@ -114,3 +120,6 @@ func (t Turn) Stopped(as State, now time.Time) Turn {
 	}
 	return t
 }
+
+// Abandoned is the turn once its agent is no longer wanted at all.
+func (t Turn) Abandoned(reason string, now time.Time) Turn { return t.end(Cancelled, reason, now) }
