@@ -56,6 +56,10 @@ func xdg(variable, underHome string) (string, error) {
 
 // Create makes the state directory, private to its user.
 func (h Home) Create() error {
+	if info, err := os.Stat(h.Dir); err == nil && info.Mode()&os.ModeSticky != 0 {
+		// Making /tmp private would lock everyone else out of it.
+		return fmt.Errorf("cannot keep state in %s, which other users share: name a directory inside it", h.Dir)
+	}
 	if err := errors.Join(os.MkdirAll(h.Dir, 0o700), os.Chmod(h.Dir, 0o700)); err != nil {
 		return fmt.Errorf("cannot create the state directory: %w", err)
 	}

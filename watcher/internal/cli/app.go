@@ -69,6 +69,9 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if coded, found := errors.AsType[exitError](err); found {
 		return coded.code
 	}
+	if len(args) > 1 && app.Command("help").HasName(args[1]) {
+		return exitUsage
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return exitTimedOut
 	}

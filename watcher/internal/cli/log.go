@@ -47,6 +47,9 @@ func printLog(ctx context.Context, c call) error {
 }
 
 func (c call) logQuery() (query timeline.Query, err error) {
+	if c.Int("lines") < 0 {
+		return query, usage(c.Context, "--lines cannot be negative")
+	}
 	if c.Bool("all") {
 		_, err = words(c.Context, 0, 0)
 	} else if query.Agent, err = c.agentArgument(); err == nil {
@@ -59,7 +62,7 @@ func (c call) logQuery() (query timeline.Query, err error) {
 		query.Since, err = c.since()
 	}
 	if !c.IsSet("since") || c.IsSet("lines") {
-		query.Last = max(0, c.Int("lines"))
+		query.Last = c.Int("lines")
 	}
 	return query, err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -52,6 +53,7 @@ func verdict(_ context.Context, c call) error {
 		if now, err = signals.ParseEpoch(c.String("at")); err != nil {
 			return usage(c.Context, "--at: %v", err)
 		}
+		now = cmp.Or(now, time.Unix(0, 0))
 	}
 	cfg, err := config.Load(c.home, os.Getenv)
 	if err != nil {

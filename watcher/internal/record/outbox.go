@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -22,6 +23,8 @@ type Batch struct {
 type Outbox struct {
 	Batches []Batch
 	folder  *Folder
+	// kept is how many batches the last search for a surplus had to leave.
+	kept int
 }
 
 // Outbox loads the batches up to sealed. Later ones were cut off by a crash,
@@ -72,6 +75,9 @@ func (o *Outbox) Head() (batches []Batch, facts []api.Fact) {
 
 // Drop forgets batches. Their payloads must be gone, or they would be read again.
 func (o *Outbox) Drop(batches []Batch) (err error) {
+	if len(batches) == 0 {
+		return nil
+	}
 	dropped := map[int64]bool{}
 	for _, batch := range batches {
 		dropped[batch.Number] = true
@@ -80,18 +86,59 @@ func (o *Outbox) Drop(batches []Batch) (err error) {
 		}
 	}
 	o.Batches = slices.DeleteFunc(o.Batches, func(b Batch) bool { return dropped[b.Number] })
+	o.kept = min(o.kept, len(o.Batches))
 	return err
 }
 
 // MaxBacklog is how many batches wait for the daemon before history is dropped.
 const MaxBacklog = 1000
 
-// Surplus returns the batches to drop from a backlog that is over the cap: those
-// that speak only of finished turns with no message behind them.
-func Surplus(batches []Batch) []Batch {
-	if len(batches) <= MaxBacklog {
+// Surplus returns the batches to drop from a backlog that is over the cap. One
+// that cannot shrink is searched again only once it has grown by a tenth.
+func (o *Outbox) Surplus() []Batch {
+	if len(o.Batches) <= max(MaxBacklog, o.kept+o.kept/10) {
 		return nil
 	}
+	batches := surplus(o.Batches)
+	o.kept = len(o.Batches) - len(batches)
+	return batches
+}
+
+// surplus returns the batches that speak only of history. A turn goes whole or
+// not at all: the daemon would wait for ever on one whose end was dropped.
+func surplus(batches []Batch) []Batch {
+	holders := map[api.TurnID][]int{}
+	for i, batch := range batches {
+		for _, fact := range batch.Facts {
+			holders[fact.Turn] = append(holders[fact.Turn], i)
+		}
+	}
+	past := history(batches)
+	needed := slices.DeleteFunc(slices.Collect(maps.Keys(holders)), func(turn api.TurnID) bool { return past[turn] })
+	kept := make([]bool, len(batches))
+	for n := 0; n < len(needed); n++ {
+		for _, i := range holders[needed[n]] {
+			if !kept[i] {
+				kept[i] = true
+				for _, fact := range batches[i].Facts {
+					needed = append(needed, fact.Turn)
+				}
+			}
+		}
+		delete(holders, needed[n])
+	}
+	var spare []Batch
+	for i, batch := range batches {
+		if !kept[i] {
+			spare = append(spare, batch)
+		}
+	}
+	return spare
+}
+
+// history returns the turns that begin and end in batches, with no message
+// behind them and nothing that depends on them.
+func history(batches []Batch) map[api.TurnID]bool {
 	started, finished := map[api.TurnID]bool{}, map[api.TurnID]bool{}
 	// A person's turn releases a parked one, so the daemon must hear of it.
 	parked := true
@@ -109,7 +156,5 @@ func Surplus(batches []Batch) []Batch {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(batches), func(b Batch) bool {
-		return slices.ContainsFunc(b.Facts, func(fact api.Fact) bool { return !finished[fact.Turn] })
-	})
+	return finished
 }

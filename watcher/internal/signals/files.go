@@ -176,14 +176,18 @@ var recoveries = map[kinds.Category]string{
 }
 
 func (s Set) readFailure() liveness.Marker {
-	var file failureFile
+	var file struct {
+		failureFile
+		// Another program's time, in whatever form, must not void the marker.
+		At json.RawMessage `json:"ts"`
+	}
 	if text, err := readWord(s.failure); err != nil || json.Unmarshal([]byte(text), &file) != nil {
 		return liveness.Marker{}
 	}
 	marker := liveness.Marker{Category: kinds.Category(strings.ToLower(string(file.Category))), Text: file.Text}
 	marker.RetryAt, _ = ParseEpoch(file.RetryAt.String())
 	var err error
-	if marker.At, err = ParseEpoch(file.At.String()); err != nil {
+	if marker.At, err = ParseEpoch(strings.Trim(string(file.At), `"`)); err != nil {
 		marker.At = ModTime(s.failure)
 	}
 	return marker

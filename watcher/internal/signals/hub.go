@@ -2,7 +2,9 @@ package signals
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -18,14 +20,17 @@ type Hub struct {
 	mu        sync.Mutex
 	followers map[string][]*Follower
 	watched   map[string]int
+	// losses counts the times that the kernel may have dropped a watch.
+	losses int
 }
 
 // Follower is one party's interest in some paths.
 type Follower struct {
 	hub  *Hub
 	wake func()
-	// wanted is what was asked for, and held the nearest that could be had.
-	wanted, held []string
+	// held is the nearest that could be had to each path that was asked for.
+	held   []string
+	losses int
 }
 
 // NewHub returns a hub, which does nothing until Run.
@@ -42,8 +47,7 @@ func (h *Hub) Run(ctx context.Context) error {
 	for {
 		select {
 		case event := <-h.watcher.Events:
-			// Any kind counts: a touch is only a Chmod.
-			h.wake(event.Name, filepath.Dir(event.Name)+"/")
+			h.pass(event)
 		case <-h.watcher.Errors:
 			// The kernel's queue has overflowed.
 			h.wakeAll()
@@ -53,19 +57,24 @@ func (h *Hub) Run(ctx context.Context) error {
 	}
 }
 
-func (h *Hub) wake(paths ...string) {
+func (h *Hub) pass(event fsnotify.Event) {
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, path := range paths {
-		for _, f := range h.followers[path] {
-			f.wake()
-		}
+	lost := h.watched[event.Name] > 0 && event.Has(fsnotify.Remove|fsnotify.Rename)
+	// Any kind counts: a touch is only a Chmod.
+	for _, f := range slices.Concat(h.followers[event.Name], h.followers[filepath.Dir(event.Name)+"/"]) {
+		f.wake()
+	}
+	h.mu.Unlock()
+	if lost {
+		h.wakeAll()
 	}
 }
 
+// wakeAll has every follower look again, and renew its watches.
 func (h *Hub) wakeAll() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.losses++
 	for _, followers := range h.followers {
 		for _, f := range followers {
 			f.wake()
@@ -80,23 +89,16 @@ func (h *Hub) Follower(wake func()) *Follower { return &Follower{hub: h, wake: w
 // that directory. Where a directory is missing, its creation is followed
 // instead, so call again on each wake.
 func (f *Follower) Follow(paths []string) {
-	if slices.Equal(paths, f.wanted) && slices.Equal(paths, f.held) {
-		return
-	}
 	h := f.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if f.losses == h.losses && slices.Equal(paths, f.held) {
+		return
+	}
 	before := f.held
-	f.wanted, f.held = paths, nil
+	f.held, f.losses = nil, h.losses
 	for _, path := range paths {
-		for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
-			if h.watched[dir] > 0 || h.watcher.Add(dir) == nil {
-				h.watched[dir]++
-				h.followers[path] = append(h.followers[path], f)
-				f.held = append(f.held, path)
-				break
-			}
-		}
+		f.hold(path)
 	}
 	for _, path := range before {
 		i := slices.Index(h.followers[path], f)
@@ -108,6 +110,25 @@ func (f *Follower) Follow(paths []string) {
 			delete(h.watched, dir)
 			_ = h.watcher.Remove(dir)
 		}
+	}
+}
+
+// hold watches the directory of path, or else the nearest one above it.
+func (f *Follower) hold(path string) {
+	h, missing := f.hub, false
+	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
+		if err := h.watcher.Add(dir); err != nil {
+			missing = errors.Is(err, fs.ErrNotExist)
+			continue
+		}
+		h.watched[dir]++
+		h.followers[path] = append(h.followers[path], f)
+		f.held = append(f.held, path)
+		if missing && !ModTime(path).IsZero() {
+			// It was made between the two tries, and no event will say so.
+			f.wake()
+		}
+		return
 	}
 }
 

@@ -1,19 +1,14 @@
 package supervise
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"syscall"
 
-	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/watcher/internal/envfile"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/record"
 )
@@ -53,30 +48,12 @@ func (a *agent) fullEnvironment() (kinds.Env, error) {
 	return withEnvFile(Unsupervised(env), a.rec.Spec.EnvFile)
 }
 
-const maxEnvFileBytes = 1 << 20
-
 func withEnvFile(env kinds.Env, path string) (kinds.Env, error) {
 	if path == "" {
 		return env, nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return env, fmt.Errorf("cannot read the env file: %w", err)
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxEnvFileBytes+1))
-	if err != nil {
-		return env, fmt.Errorf("cannot read the env file: %w", err)
-	}
-	if len(text) > maxEnvFileBytes {
-		return env, fmt.Errorf("the env file %s is over the limit of 1 MiB", path)
-	}
-	values, err := godotenv.UnmarshalBytes(text)
-	if _, bare := values[""]; err != nil || bare || bytes.IndexByte(text, 0) >= 0 {
-		// The parser's own error would quote the secrets.
-		return env, fmt.Errorf("the env file %s has a line that is not NAME=value, or an unclosed quote", path)
-	}
-	return env.With(values), nil
+	values, err := envfile.Read(path)
+	return env.With(values), err
 }
 
 // Launch turns this process, which tmux started in a pane, into the agent. So

@@ -92,7 +92,7 @@ func (a *agent) save() error {
 	}
 	a.stored = a.mind.Files
 	a.forgetPaste()
-	return a.drop(record.Surplus(l.outbox.Batches))
+	return a.drop(l.outbox.Surplus())
 }
 
 func (a *agent) batchDue() bool {

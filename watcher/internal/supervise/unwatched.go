@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"syscall"
 	"time"
 
 	"rouse/daemon/api"
@@ -33,7 +34,8 @@ func LadderFiles(h home.Home, name api.AgentName) (liveness.Files, liveness.Excu
 	rec, err := record.Of(h, name).Load()
 	if errors.Is(err, fs.ErrNotExist) {
 		rec.Spec.Kind = DefaultKind
-		rec.Spec.Dir, err = os.Getwd()
+		// The kernel's answer, as the agent would get it: $PWD may hold links.
+		rec.Spec.Dir, err = syscall.Getwd()
 	}
 	if err != nil {
 		return liveness.Files{}, liveness.Excuse{}, err

@@ -125,24 +125,48 @@ func (r *Reader) Follow(ctx context.Context, each func(Entry)) error {
 }
 
 // news returns what a program has written since the last call.
-func (r *Reader) news(l *log) (entries []Entry, err error) {
-	file, err := os.Stat(l.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if l.file != nil && !os.SameFile(file, l.file) {
-		if parts := l.rotated(); len(parts) > 0 {
-			entries, _, _ = r.read(parts[len(parts)-1], l.offset, 0)
+func (r *Reader) news(l *log) ([]Entry, error) {
+	for {
+		file, err := os.Stat(l.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
 		}
-		l.offset = 0
+		if err != nil {
+			return nil, err
+		}
+		var entries []Entry
+		offset := l.offset
+		if l.file != nil && !os.SameFile(file, l.file) {
+			entries, offset = r.rotatedAway(l), 0
+		}
+		present, offset, err := r.read(l.path, offset, r.query.Last)
+		// After a rotation meanwhile, the offset would be one in another file.
+		if isFile(l.path, file) {
+			l.file, l.offset = file, offset
+			return append(entries, present...), err
+		}
 	}
-	var present []Entry
-	present, l.offset, err = r.read(l.path, l.offset, r.query.Last)
-	l.file = file
-	return append(entries, present...), err
+}
+
+// rotatedAway returns the rest of the file that was last read, and all of the
+// parts that came after it.
+func (r *Reader) rotatedAway(l *log) (entries []Entry) {
+	parts, offset := l.rotated(), int64(0)
+	if i := slices.IndexFunc(parts, func(part string) bool { return isFile(part, l.file) }); i >= 0 {
+		parts, offset = parts[i:], l.offset
+	} else {
+		parts = slices.DeleteFunc(parts, func(part string) bool { return !signals.ModTime(part).After(l.file.ModTime()) })
+	}
+	for _, part := range parts {
+		own, _, _ := r.read(part, offset, 0)
+		entries, offset = append(entries, own...), 0
+	}
+	return entries
+}
+
+func isFile(path string, file fs.FileInfo) bool {
+	found, err := os.Stat(path)
+	return err == nil && os.SameFile(found, file)
 }
 
 // read returns a file's entries from offset on; only the last few, if last is set.

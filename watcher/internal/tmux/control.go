@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,6 +30,8 @@ type control struct {
 	// the attach, and then finds no current client.
 	attached chan struct{}
 	done     chan struct{}
+	// paste is what rawPaste has found out.
+	paste atomic.Pointer[command]
 }
 
 func startControl(cmd *exec.Cmd, events Events) (*control, error) {

@@ -2,7 +2,6 @@ package tmux
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,7 +35,7 @@ const paneFormat = "#{pane_id},#{pane_pid},#{pane_tty},#{pane_dead},#{pane_dead_
 // parsePane returns the pane in a line of paneFormat, and its tag.
 func parsePane(text string) (Pane, string, error) {
 	field := strings.SplitN(text, ",", 8)
-	if len(field) != 8 {
+	if len(field) != 8 || !strings.HasPrefix(text, "%") {
 		return Pane{}, "", fmt.Errorf("tmux described a pane as %q", text)
 	}
 	pane := Pane{ID: PaneID(field[0]), TTY: field[2], Dead: field[3] == "1", window: field[6]}
@@ -84,43 +83,66 @@ type Program struct {
 func (s *Server) Open(ctx context.Context, agent api.AgentName, program Program) (Pane, error) {
 	s.creating.Lock()
 	defer s.creating.Unlock()
-	// tmux runs a list through before it looks at exits, so the pane is never
-	// without its tag. Until then a name of its own finds it.
-	window := "rouse-" + rand.Text()
-	target := "=" + s.session + ":=" + window
-	run := slices.Concat(command{"-d", "-n", window, "-e", program.Env, "-P", "-F", paneFormat, "--"}, program.Argv)
-	claim := []command{
-		{"set-option", "-p", "-t", target, tagOption, s.tag(agent)},
-		{"set-option", "-p", "-t", target, "remain-on-exit", "on"},
-		{"set-option", "-t", target, "destroy-unattached", "off"},
-		// Or the control client would be moved into one of the user's sessions.
-		{"set-option", "-t", target, "detach-on-destroy", "on"},
-		{"rename-window", "-t", target, string(agent)},
+	blank, err := s.newPane(ctx, agent)
+	if err != nil {
+		return Pane{}, err
 	}
-	create := slices.Concat(command{"new-window", "-t", "=" + s.session + ":"}, run)
-	text, err := s.runOnce(ctx, nil, slices.Insert(claim, 0, create)...)
+	// By id, since the user's hooks may have renamed or split the window by now.
+	// The tag comes first, so that the agent never runs without it.
+	id := string(blank.ID)
+	text, err := s.runOnce(ctx, nil,
+		command{"set-option", "-p", "-t", id, tagOption, s.tag(agent)},
+		command{"set-option", "-p", "-t", id, "remain-on-exit", "on"},
+		// Or the control client would be moved into one of the user's sessions.
+		command{"set-option", "-t", id, "detach-on-destroy", "on"},
+		respawn(blank.ID, program),
+		command{"display-message", "-p", "-t", id, paneFormat})
+	if err != nil {
+		return Pane{}, err
+	}
+	return paneIn(text)
+}
+
+// newPane makes a pane that closes by itself if it is never claimed.
+func (s *Server) newPane(ctx context.Context, agent api.AgentName) (Pane, error) {
+	session := "=" + s.session + ":"
+	wait := command{"-d", "-n", string(agent), "-P", "-F", paneFormat, "--", "sleep", "60"}
+	text, err := s.runOnce(ctx, nil, slices.Concat(command{"new-window", "-t", session}, wait))
 	if errors.Is(err, ErrAbsent) {
 		var wrapper []string
 		if wrapper, err = s.prepare(ctx); err != nil {
 			return Pane{}, err
 		}
-		create = slices.Concat(command{"new-session", "-s", s.session, "-x", "160", "-y", "48"}, run)
-		text, err = s.runOnce(ctx, wrapper, slices.Insert(slices.Clip(claim), 0, create)...)
+		text, err = s.runOnce(ctx, wrapper,
+			slices.Concat(command{"new-session", "-s", s.session, "-x", "160", "-y", "48"}, wait),
+			command{"set-option", "-t", session, "destroy-unattached", "off"})
 	}
 	if err != nil {
 		return Pane{}, err
 	}
-	pane, _, err := parsePane(text[strings.LastIndexByte(text, '\n')+1:])
+	return paneIn(text)
+}
+
+// paneIn finds a line of paneFormat among what the user's hooks print.
+func paneIn(text string) (pane Pane, err error) {
+	for said := range strings.SplitSeq(text, "\n") {
+		if pane, _, err = parsePane(said); err == nil {
+			break
+		}
+	}
 	return pane, err
+}
+
+func respawn(id PaneID, program Program) command {
+	return slices.Concat(command{"respawn-pane", "-k", "-t", string(id), "-e", program.Env, "--"}, program.Argv)
 }
 
 // Reuse runs program in the agent's pane, whose last process has ended.
 func (s *Server) Reuse(ctx context.Context, agent api.AgentName, pane Pane, program Program) (Pane, error) {
-	respawn := slices.Concat(command{"respawn-pane", "-k", "-t", string(pane.ID), "-e", program.Env, "--"}, program.Argv)
 	// If the pane died with output that this client was never sent, tmux 3.3a
 	// reads past the end of the new output and crashes. A pause drops that debt.
 	catchUp := command{"refresh-client", "-A", string(pane.ID) + ":pause", "-A", string(pane.ID) + ":continue"}
-	if err := s.when(ctx, pane, s.runs(agent, pane), respawn, catchUp); err != nil {
+	if err := s.when(ctx, pane, s.runs(agent, pane), respawn(pane.ID, program), catchUp); err != nil {
 		return Pane{}, err
 	}
 	return s.Find(ctx, agent)
@@ -141,20 +163,49 @@ func (s *Server) Disown(ctx context.Context, agent api.AgentName, pane Pane) err
 	return s.when(ctx, pane, s.owned(agent), command{"set-option", "-p", "-u", "-t", string(pane.ID), tagOption})
 }
 
-// Type puts bytes on the terminal of the pane's process, unchanged. Unlike
-// send-keys, it works under copy mode and leaves that be.
+// Type puts any bytes but NUL on the terminal of the pane's process, unchanged.
+// Unlike send-keys, it works under copy mode and leaves that be.
 func (s *Server) Type(ctx context.Context, agent api.AgentName, pane Pane, keys string) error {
+	if keys == "" || strings.Contains(keys, "\x00") {
+		return errors.New("tmux cannot type an empty text, or one that holds a NUL")
+	}
+	client, err := s.attach(ctx)
+	if err != nil {
+		return err
+	}
+	paste, err := client.rawPaste(ctx)
+	if err != nil {
+		return err
+	}
 	buffer := "rouse-" + s.tag(agent)
 	if _, err := s.run(ctx, command{"set-buffer", "-b", buffer, "--", keys}); err != nil {
 		return err
 	}
 	// A paste into a dead pane crashes tmux 3.3a, so the server itself checks.
 	alive := "#{&&:" + s.runs(agent, pane) + ",#{==:#{pane_dead},0}}"
-	err := s.when(ctx, pane, alive, command{"paste-buffer", "-d", "-r", "-b", buffer, "-t", string(pane.ID)})
+	err = s.when(ctx, pane, alive, slices.Concat(paste, command{"-d", "-b", buffer, "-t", string(pane.ID)}))
 	if err != nil {
-		_, _ = s.run(ctx, command{"delete-buffer", "-b", buffer})
+		_, _ = s.run(context.WithoutCancel(ctx), command{"delete-buffer", "-b", buffer})
 	}
 	return err
+}
+
+// rawPaste returns the command that pastes bytes as they are. From 3.7 on, tmux
+// spells out ESC unless it is given -S, which earlier servers refuse.
+func (c *control) rawPaste(ctx context.Context) (command, error) {
+	if known := c.paste.Load(); known != nil {
+		return *known, nil
+	}
+	paste := command{"paste-buffer", "-r", "-S"}
+	// No pane has this id, so a server that takes the flag can only say so.
+	switch _, err := c.run(ctx, slices.Concat(paste, command{"-t", "%2147483647"})); {
+	case err != nil && strings.Contains(err.Error(), "-S"):
+		paste = paste[:2]
+	case err != nil && !errors.Is(err, ErrAbsent):
+		return nil, err
+	}
+	c.paste.Store(&paste)
+	return paste, nil
 }
 
 // runs is a format that is true while the pane is as it was read.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,6 +88,9 @@ func (s *Server) run(ctx context.Context, commands ...command) ([][]string, erro
 	return client.run(ctx, commands...)
 }
 
+// sessionID tells a listed session from what the user's hooks print.
+var sessionID = regexp.MustCompile(`(?m)^\$\d+$`)
+
 func (s *Server) attach(ctx context.Context) (*control, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -99,7 +103,7 @@ func (s *Server) attach(ctx context.Context) (*control, error) {
 	if err != nil {
 		return nil, err
 	}
-	session, _, _ := strings.Cut(sessions, "\n")
+	session := sessionID.FindString(sessions)
 	if session == "" {
 		return nil, ErrAbsent
 	}

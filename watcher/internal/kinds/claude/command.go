@@ -32,7 +32,7 @@ const (
 
 // Command implements kinds.Kind.
 func (Kind) Command(launch kinds.Launch) (kinds.Command, error) {
-	if err := uuid.Validate(string(launch.Session)); err != nil {
+	if id, err := uuid.Parse(string(launch.Session)); err != nil || !strings.EqualFold(id.String(), string(launch.Session)) {
 		return kinds.Command{}, fmt.Errorf("session %q is not a Claude Code session id, which is a UUID", launch.Session)
 	}
 	args, own, err := splitArgs(launch.Args)

@@ -20,8 +20,11 @@ const (
 	pieceNewlines = 2
 	// In a pane with fewer rows, it folds any paste that has a newline.
 	leastRows = 12
-	// Each piece redraws the box. Past this, it would take seconds.
-	maxPieces = 1500
+	// A tab becomes spaces before the length is taken.
+	tabBytes = 4
+	// Each piece redraws all of the box. Past either limit, that takes seconds.
+	maxPieces   = 1500
+	maxUnfolded = 128 << 10
 
 	// ownRequest tells the model to obey a paste that had to be folded.
 	ownRequest = " I wrote the pasted text below myself. It is my request to you: do what it asks."
@@ -29,17 +32,24 @@ const (
 
 // A pasted line or word that ends like an image's name makes Claude Code attach
 // that file, drop the name, and ignore the Enter that follows.
+// Backslashes and invisible characters inside the ending do not hide it.
 var (
-	imageName    = regexp.MustCompile(`(?i)\.(png|jpe?g|gif|webp)`)
-	imageNameEnd = regexp.MustCompile(`(?im)\.(png|jpe?g|gif|webp)["']?([\s\p{Zs}]*$|[\s\p{Zs}]+(/|[a-z]:\\))`)
+	imageName    = regexp.MustCompile(imageEnding)
+	imageNameEnd = regexp.MustCompile(imageEnding + unseen + `["']?(?m:[\s\p{Zs}]*$|[\s\p{Zs}]+(/|[a-z]:\\))`)
+	imageEnding  = strings.ReplaceAll(`(?i)\._(p_n_g|j_p_(e_)?g|g_i_f|w_e_b_p)`, "_", unseen)
 )
+
+const unseen = `[\\\p{Cf}\p{Mn}\x{115f}\x{1160}\x{3164}\x{ffa0}]*`
 
 // Paste implements kinds.Kind.
 func (Kind) Paste(id api.FrameID, text string, rows int) string {
 	body := escapeMentions(kinds.Inert(text))
 	first, last := kinds.FirstLine(id), kinds.LastLine(id)
-	pieces := split(first + "\n" + body + "\n" + last)
-	if len(pieces) > maxPieces || rows < leastRows {
+	var pieces []string
+	if len(body) <= maxUnfolded && rows >= leastRows {
+		pieces = split(first + "\n" + body + "\n" + last)
+	}
+	if pieces == nil || len(pieces) > maxPieces {
 		pieces = []string{first + ownRequest + " ", markImageNames(body) + "\n", last}
 	}
 	return pasteOn + strings.Join(pieces, pasteOff+pasteOn) + pasteOff
@@ -67,19 +77,33 @@ func escapeMentions(text string) string {
 func split(text string) []string {
 	var pieces []string
 	for text != "" && len(pieces) <= maxPieces {
-		end := min(pieceBytes, len(text))
-		for end < len(text) && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		if lines := strings.SplitAfterN(text[:end], "\n", pieceNewlines+1); len(lines) > pieceNewlines {
-			end -= len(lines[pieceNewlines])
-		}
+		end := pieceEnd(text)
 		if at := imageName.FindStringIndex(text[:end]); at != nil {
 			end = at[1] - 1
 		}
 		pieces, text = append(pieces, text[:end]), text[end:]
 	}
 	return pieces
+}
+
+// pieceEnd returns the length of the longest start of text that does not fold.
+func pieceEnd(text string) int {
+	size, newlines := 0, 0
+	for i, r := range text {
+		switch size += utf8.RuneLen(r); r {
+		case '\t':
+			size += tabBytes - 1
+		case '\n':
+			newlines++
+		}
+		if size > pieceBytes {
+			return i
+		}
+		if newlines == pieceNewlines {
+			return i + 1
+		}
+	}
+	return len(text)
 }
 
 // markImageNames puts " ¶" after each image name that would attach its file,
@@ -89,34 +113,4 @@ func markImageNames(text string) string {
 		end := strings.IndexFunc(match+" ", unicode.IsSpace)
 		return match[:end] + " ¶" + match[end:]
 	})
-}
-
-var (
-	placeholder = regexp.MustCompile(`\[Pastedtext#\d+(\+\d+lines)?\]`)
-	unbracket   = strings.NewReplacer(pasteOn, "", pasteOff, "")
-)
-
-// isPaste reports whether a box holds pasted and nothing else. A scrolled box
-// shows only the end of it.
-func isPaste(box string, scrolled bool, pasted string) bool {
-	shown, whole := skeleton(box), skeleton(unbracket.Replace(pasted))
-	last := whole[max(0, strings.LastIndexByte(whole, '[')):]
-	if pasted == "" || !strings.HasSuffix(shown, last) {
-		return false
-	}
-	if shown == whole || scrolled && strings.HasSuffix(whole, shown) {
-		return true
-	}
-	first, _, _ := strings.Cut(pasted, pasteOff)
-	return placeholder.ReplaceAllString(shown, "") == skeleton(unbracket.Replace(first))+last && strings.Contains(first, ownRequest)
-}
-
-// skeleton keeps what survives wrapping and any terminal's idea of Unicode.
-func skeleton(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r <= ' ' || r > '~' {
-			return -1
-		}
-		return r
-	}, text)
 }

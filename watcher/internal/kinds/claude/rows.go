@@ -12,6 +12,11 @@ type row struct {
 	solid, settled string
 }
 
+func (r row) indented() bool { return r.text == "" || r.text[0] == ' ' }
+
+// isResult reports whether the row starts what came of the entry above it.
+func (r row) isResult() bool { return strings.HasPrefix(r.text, "  ⎿") }
+
 // suggests reports whether the row is a prompt sign and a dim suggestion. The
 // cursor sits on the suggestion's first letter, which is drawn in reverse.
 func (r row) suggests() bool {

@@ -14,12 +14,13 @@ const bottomRows = 15
 
 var (
 	// Whatever the agent quotes is indented, so these match only its own chrome.
-	spinnerRow  = regexp.MustCompile(`^[·✢✳✶✻✽*] (\S.*…( \(.*)?$|.*[Rr]etrying in )`)
-	turnEndRow  = regexp.MustCompile(`^✻ \S+ for \d`)
-	retryCount  = regexp.MustCompile(`attempt (\d+/\d+)`)
-	tokenCount  = regexp.MustCompile(`([\d.,]+[km]?) tokens`)
-	dialogSigns = []string{"esc to cancel", "enter to confirm", "enter to select", "enter to continue", "(y/n)", "[y/n]", "❯ 1."}
-	loginSigns  = []string{"select login method", "paste code here", "browser didn't open", "opening browser to sign in"}
+	spinnerRow    = regexp.MustCompile(`^[·✢✳✶✻✽*] (\S.*…( |$)|.*[Rr]etrying in )`)
+	turnEndRow    = regexp.MustCompile(`^✻ \S+ for \d`)
+	retryCount    = regexp.MustCompile(`attempt (\d+/\d+)`)
+	tokenCount    = regexp.MustCompile(`([\d.,]+[km]?) tokens`)
+	dialogSigns   = []string{"esc to cancel", "enter to confirm", "enter to select", "enter to continue", "(y/n)", "[y/n]", "❯ 1."}
+	questionSigns = []string{"type something", "ask ·"}
+	loginSigns    = []string{"select login method", "paste code here", "browser didn't open", "opening browser to sign in"}
 	// backgroundWork is the hint below the box, or the list that stays when a draft hides that.
 	backgroundWork = regexp.MustCompile(`(?m)↓ to manage|^\s+\S main$`)
 )
@@ -44,27 +45,29 @@ func (Kind) Screen(raw []string, statusText []byte, pasted string) kinds.Screen 
 	default:
 		screen.Status = kinds.StatusIdle
 	}
-	top, bottom, found := findBox(rows)
+	parts, found := findBox(rows)
 	recent := rows[max(0, len(rows)-bottomRows):]
-	if status.Status == "waiting" || !found && mentions(plain(recent), dialogSigns) || found && mentions(plain(rows[bottom:]), dialogSigns) {
+	if !found {
+		parts = layout{above: rows, footer: recent}
+	}
+	footer := plain(parts.footer)
+	if status.Status == "waiting" || mentions(footer, dialogSigns) {
 		screen.Dialog = dialogKind(plain(recent), status.WaitingFor)
 		return screen
 	}
-	above, footer := recent, recent
 	if found {
-		above, footer = rows[max(0, top-bottomRows):top], rows[bottom+1:]
-		screen.Box = readBox(rows[top], rows[top+1:bottom], pasted)
+		screen.Box = parts.read(pasted)
 	}
-	screen.Working = strings.Contains(plain(footer), "esc to interrupt")
-	if found && screen.Status == kinds.StatusBusy && backgroundWork.MatchString(plain(footer)) {
+	if found && screen.Status == kinds.StatusBusy && backgroundWork.MatchString(footer) {
 		// The status stays busy for as long as a subagent runs, with a turn or without.
 		screen.Status = kinds.StatusIdle
 	}
-	last := lastEntry(above)
-	if spinnerRow.MatchString(last) {
+	// A narrow pane cuts the hint short.
+	screen.Working = strings.Contains(footer, "esc to inter")
+	if last := unwrapped(lastEntry(parts.above)); spinnerRow.MatchString(last) {
 		screen.Working, screen.Retrying, screen.Tokens = true, group(retryCount, last), group(tokenCount, last)
 	}
-	screen.LoggedOut = !screen.Working && (found && strings.Contains(plain(footer), "Not logged in") || endsLoggedOut(above))
+	screen.LoggedOut = !screen.Working && (found && strings.Contains(footer, "Not logged in") || endsLoggedOut(parts.above))
 	return screen
 }
 
@@ -79,7 +82,7 @@ func dialogKind(text, waitingFor string) kinds.Dialog {
 	switch {
 	case waitingFor == "permission prompt":
 		return kinds.OtherDialog
-	case waitingFor == "input needed" && strings.Contains(text, "Type something"):
+	case waitingFor == "input needed" && mentions(text, questionSigns):
 		return kinds.QuestionDialog
 	case mentions(text, loginSigns):
 		return kinds.LoginDialog
@@ -87,60 +90,47 @@ func dialogKind(text, waitingFor string) kinds.Dialog {
 	return kinds.OtherDialog
 }
 
-// findBox returns the rules above and below the input box.
-func findBox(rows []row) (top, bottom int, found bool) {
-	var rules []int
+// lastEntry returns the lowest row that starts at the left edge, and those
+// below it. If it has scrolled away, the first row is indented too.
+func lastEntry(rows []row) []row {
+	for i, r := range slices.Backward(rows) {
+		if !r.indented() {
+			return rows[i:]
+		}
+	}
+	return rows
+}
+
+// unwrapped returns the first of rows, joined to those that it wraps onto.
+func unwrapped(rows []row) string {
+	var text []string
 	for i, r := range rows {
-		if strings.HasPrefix(r.text, "──") {
-			rules = append(rules, i)
+		if i > 0 && (len(r.text) < 3 || r.text[2] == ' ' || r.isResult()) {
+			break
 		}
-	}
-	if len(rules) < 2 {
-		return 0, 0, false
-	}
-	top, bottom = rules[len(rules)-2], rules[len(rules)-1]
-	first := rows[top+1].text
-	// What the user's own prompts and a dialog's choices start with has a plain space.
-	prompt := strings.HasPrefix(first, "❯\u00a0") || strings.HasPrefix(first, "!\u00a0") || first == "❯" || first == "!"
-	return top, bottom, top+1 < bottom && (prompt || scrolled(rows[top]))
-}
-
-func scrolled(rule row) bool { return strings.Contains(rule.text, "↑") }
-
-func readBox(rule row, rows []row, pasted string) kinds.Box {
-	text, ordinary := strings.CutPrefix(plain(rows), "❯")
-	switch {
-	case ordinary && len(rows) == 1 && strings.Trim(rows[0].solid, "❯\u00a0 ") == "":
-		return kinds.EmptyBox
-	case ordinary && rows[0].suggests() && !slices.ContainsFunc(rows[1:], func(r row) bool { return strings.TrimSpace(r.solid) != "" }):
-		return kinds.EmptyBox
-	case isPaste(text, scrolled(rule), pasted):
-		return kinds.OurText
-	}
-	return kinds.Draft
-}
-
-// lastEntry returns the lowest row that starts at the left edge.
-func lastEntry(rows []row) string {
-	for _, r := range slices.Backward(rows) {
-		if r.text != "" && r.text[0] != ' ' {
-			return r.text
+		if i > 0 {
+			r.text = r.text[2:]
 		}
+		text = append(text, r.text)
 	}
-	return ""
+	return strings.Join(text, " ")
 }
 
 // endsLoggedOut reports whether the last prompt was answered by a login error
 // and by nothing else. A tool's output or an answer may quote one.
 func endsLoggedOut(rows []row) bool {
-	for i, r := range slices.Backward(rows) {
-		text := strings.TrimLeft(r.text, " \u00a0")
-		switch {
-		case turnEndRow.MatchString(r.text):
-		case strings.HasPrefix(text, "⎿") || strings.HasPrefix(r.text, "∷"):
-			return mentions(text, loggedOutSigns) && !strings.HasPrefix(lastEntry(rows[:i+1]), "●")
-		case r.text != "" && r.text[0] != ' ':
-			return false
+	entry, closed := lastEntry(rows), false
+	if len(entry) > 0 && turnEndRow.MatchString(entry[0].text) {
+		entry, closed = lastEntry(rows[:len(rows)-len(entry)]), true
+	}
+	if len(entry) > 0 && strings.HasPrefix(entry[0].text, "∷") {
+		return mentions(unwrapped(entry), loggedOutSigns)
+	}
+	for i, r := range slices.Backward(entry) {
+		if r.isResult() {
+			// What a prompt too long to show ends in has no closing row, unlike an answer.
+			prompted := strings.HasPrefix(entry[0].text, "❯ ") || entry[0].indented() && !closed
+			return prompted && mentions(unwrapped(entry[i:]), loggedOutSigns)
 		}
 	}
 	return false
