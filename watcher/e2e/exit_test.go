@@ -61,6 +61,19 @@ func TestKillEndsTheRunningCallAndNamesItButSparesOlderJobs(t *testing.T) {
 	}
 }
 
+// The call itself kills the agent, which is the surest way to beat the transcript.
+func TestCallThatTookEffectJustBeforeAKillIsNotRunAgain(t *testing.T) {
+	r := world(t)
+	agent := r.NewClaude("main").Up()
+	for calls := 1; calls <= 8; calls++ {
+		agent.Ask("[[run true]]")
+		pid := agent.PID()
+		agent.Ask("[[run echo >> calls; kill -9 " + strconv.Itoa(pid) + "]]")
+		equal(t, "the killed agent runs", rig.Alive(pid), false)
+		equal(t, "effects", len(rig.Read(agent.Path("calls"))), calls)
+	}
+}
+
 func TestCallThatOnlyTheHooksSawIsNotRunAgain(t *testing.T) {
 	r := world(t)
 	agent := r.NewStandIn("main", standin.Faults{})
