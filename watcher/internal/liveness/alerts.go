@@ -53,7 +53,7 @@ func (h Holds) Alerts(members []Member, now time.Time) Alerts {
 	troubled := func(key alert.Key, category kinds.Category, held bool, what string) {
 		var names []string
 		for _, m := range members {
-			if m.Failure.Category == category && (m.Owed || held || now.Before(m.Failure.RetryAt)) || category == kinds.Auth && m.LoggedOut {
+			if m.Failure.Category == category && (m.Owed || m.Emits || held || now.Before(m.Failure.RetryAt)) || category == kinds.Auth && m.LoggedOut {
 				names = append(names, string(m.Name))
 			}
 		}

@@ -55,6 +55,8 @@ type Member struct {
 	ServedAt  time.Time
 	// Open is set when a turn is open, and Owed when one is open or waits.
 	Open, Owed bool
+	// Emits is set when an emit has failed, so that the next is likely to.
+	Emits bool
 	// Attended is set when a person must act before it could try anything.
 	Attended bool
 	Endpoint string
@@ -66,7 +68,7 @@ type Member struct {
 func (a *Agent) Member(f Facts) Member {
 	m := Member{
 		Name: a.Name, Failure: a.failure(), ServedAt: a.Trouble.ServedAt, Endpoint: f.Endpoint,
-		Open: len(a.Turns.Open) > 0, Owed: a.HasWork(f),
+		Open: len(a.Turns.Open) > 0, Owed: a.HasWork(f), Emits: a.Trouble.Emitted,
 	}
 	for _, gate := range a.Gates {
 		m.LoggedOut = m.LoggedOut || gate.Reason == AuthExpired

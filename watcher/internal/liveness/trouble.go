@@ -25,6 +25,8 @@ type Trouble struct {
 	Count    int            `json:"count,omitempty"`
 	Hangs    int            `json:"hangs,omitempty"`
 	Remedy   Remedy         `json:"remedy,omitempty"`
+	// Emitted is set once an emit has failed. It is not continued, but more will come.
+	Emitted bool `json:"emitted,omitempty"`
 	// ServedAt is when the model last answered or called a tool.
 	ServedAt    time.Time `json:"servedAt,omitzero"`
 	CompactedAt time.Time `json:"compactedAt,omitzero"`
@@ -77,6 +79,7 @@ func (a *Agent) mark(failure kinds.Failure, now time.Time) {
 func (a *Agent) failed(t *turns.Turn, now time.Time) {
 	failure := t.End.Failure
 	a.mark(failure, now)
+	a.Trouble.Emitted = a.Trouble.Emitted || t.Origin == turns.FromEmit
 	remedies := []Remedy{RestartOnce}
 	if failure.Category == kinds.ContextFull {
 		remedies = []Remedy{CompactOnce, FreshSession}
