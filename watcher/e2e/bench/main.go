@@ -24,6 +24,8 @@ type row struct {
 	target func(floor time.Duration) time.Duration
 	// prepare returns the floor, then rouse, then any baselines.
 	prepare func(*rig.Rig) []contender
+	// report takes the place of those three in a row that times nothing.
+	report func(*rig.Rig)
 }
 
 // contender does the work once, and says how long the part that counts took.
@@ -32,7 +34,7 @@ type contender struct {
 	once func() time.Duration
 }
 
-var rows = []row{sendRow, respawnRow, hookRow}
+var rows = []row{sendRow, respawnRow, frozenRow, hookRow, idleRow}
 
 func main() {
 	only := flag.String("rows", "", "run only the rows whose name matches this regular expression")
@@ -67,6 +69,11 @@ func printSetting() {
 func (row row) measure() {
 	run := new(run)
 	defer run.end()
+	if row.report != nil {
+		fmt.Printf("\n%s: %s\n", row.name, row.work)
+		row.report(rig.New(run))
+		return
+	}
 	contenders := row.prepare(rig.New(run))
 	times := make([][]time.Duration, len(contenders))
 	// Round 0 warms up. The order turns, so that nobody always follows the same other.
@@ -87,12 +94,14 @@ func (row row) measure() {
 		median := percentile(times[i], 50)
 		fmt.Fprintf(table, "  %s\t%.1f\t%.1f\t%.2f\t", contender.name, ms(median), ms(percentile(times[i], 90)), ms(median)/ms(floor))
 		if target := row.target(floor); i == 1 {
-			fmt.Fprintf(table, "target %.1f ms: %s", ms(target), map[bool]string{true: "met", false: "missed"}[median <= target])
+			fmt.Fprintf(table, "target %.1f ms: %s", ms(target), outcome(median <= target))
 		}
 		fmt.Fprintln(table)
 	}
 	_ = table.Flush()
 }
+
+func outcome(met bool) string { return map[bool]string{true: "met", false: "missed"}[met] }
 
 func percentile(times []time.Duration, p int) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)*p/100]
