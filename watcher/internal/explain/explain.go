@@ -62,6 +62,7 @@ var causes = map[liveness.Reason]string{
 	liveness.TargetAbsent:       "its pane was gone, or pastes never showed in it",
 	liveness.Frozen:             "input lay unread on its terminal, with no output and no signal",
 	liveness.TurnHung:           "its turn made no progress, and Escape did not help",
+	liveness.PasteStuck:         "a paste could be neither submitted nor taken out of its input box",
 	liveness.StartTimeout:       "it did not get ready in time",
 	liveness.DeadThreshold:      "it did not react to a paste within the dead threshold",
 	liveness.ResubmitFailed:     "it reacted neither to a paste nor to its repeat",

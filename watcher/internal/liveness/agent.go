@@ -49,6 +49,11 @@ type Run struct {
 	EscapedAt time.Time `json:"escapedAt,omitzero"`
 	// BlockedSince is when a paste began to wait for something only a person can end.
 	BlockedSince time.Time `json:"blockedSince,omitzero"`
+	// StuckSince is since when a paste has lain in the box or on the terminal
+	// with nothing to excuse it.
+	StuckSince time.Time `json:"stuckSince,omitzero"`
+	// Taken is the anchor of the last paste that the transcript holds.
+	Taken time.Time `json:"taken,omitzero"`
 	// Misses counts the pastes in a row that never showed.
 	Misses int `json:"misses,omitempty"`
 }
@@ -61,8 +66,12 @@ type watch struct {
 	cpuAtUnread                      time.Duration
 	absences                         int
 	tokens                           string
-	transcriptAt                     time.Time
-	busy                             bool
+	toollessSince                    time.Time
+	// signals and reportedAt are as last read. A change is news, whereas a time
+	// may be from before a step of the clock.
+	signals            Signals
+	reportedAt, drewAt time.Time
+	busy               bool
 }
 
 // Agent decides for one agent. Decide assumes that its action will be taken,
@@ -88,8 +97,10 @@ func (a *Agent) Absorb(hooks, transcript []kinds.Event, now time.Time) {
 		a.Run.Quit = a.Run.Quit || event.Kind == kinds.Quit
 		a.noteService(event, now)
 	}
-	if !a.Run.Hooked {
-		for _, event := range transcript {
+	for _, event := range transcript {
+		// A call's line may lag behind the hook of a later failure. An answer's
+		// cannot, and stands in for a Stop hook that was lost.
+		if !a.Run.Hooked || event.Kind == kinds.Answered {
 			a.noteService(event, now)
 		}
 	}
@@ -101,6 +112,7 @@ func (a *Agent) Decide(f Facts, now time.Time) Decision {
 	if d, decided := a.lifecycle(f, now); decided {
 		return d
 	}
+	f.Pane.OutputAt = a.watch.lastOutput(f.Pane.OutputAt, now)
 	a.note(f, now)
 	if a.watch.absences >= a.Config.AgentDeadThreshold || a.Run.Misses >= a.Config.AgentDeadThreshold {
 		return respawn(TargetAbsent)
@@ -121,7 +133,11 @@ func (a *Agent) Decide(f Facts, now time.Time) Decision {
 	} else if d = a.judge(f, now); d.Action != DoNothing {
 		return a.typing(d, now)
 	}
-	return a.typing(a.work(d, f, gated, now), now)
+	held := gated && !f.Holds.onTrial(a.Name, a.Files.Failure)
+	if a.stuck(f, held || d.Verdict == Blocked, now) {
+		return respawn(PasteStuck)
+	}
+	return a.typing(a.work(d, f, held, now), now)
 }
 
 func respawn(reason Reason) Decision {
@@ -132,6 +148,10 @@ func respawn(reason Reason) Decision {
 func (a *Agent) judge(f Facts, now time.Time) Decision {
 	if d, hung := a.hung(f, now); hung {
 		return d
+	}
+	if files := &a.Files; files.Anchor.Sub(a.Run.Taken).Abs() < time.Millisecond && files.Signals.After(files.Anchor) == "" && files.Age(a.Excuse, now) > a.Config.Watcher.Grace {
+		// It reacted, whatever the mtimes say: the clock stepped back unseen.
+		files.Anchor = time.Time{}
 	}
 	pasted := a.Turns.Pasted()
 	var d Decision
@@ -178,12 +198,12 @@ func (a *Agent) note(f Facts, now time.Time) {
 		w.absences++
 	case ReadOK:
 		w.absences = 0
+		if w.unreadSince.IsZero() {
+			w.cpuAtUnread = f.Process.CPU
+		}
+		since(&w.unreadSince, f.Pane.Unread > 0, now)
 	default:
 	}
-	if w.unreadSince.IsZero() {
-		w.cpuAtUnread = f.Process.CPU
-	}
-	since(&w.unreadSince, f.Pane.Unread > 0, now)
 	since(&w.aloneSince, f.Order == nil, now)
 	// A probe is unread for a moment, even on a healthy agent.
 	deaf := f.Pane.Unread > 0 && now.Sub(w.unreadSince) >= time.Second
@@ -191,7 +211,7 @@ func (a *Agent) note(f Facts, now time.Time) {
 
 	began := pane == PaneBusy && !w.busy
 	counted := f.Pane.Tokens != "" && f.Pane.Tokens != w.tokens
-	if began || counted || pane == PaneBlocked || !a.Files.Signals.Transcript.Equal(w.transcriptAt) {
+	if began || counted || pane == PaneBlocked || a.Files.Signals != w.signals {
 		a.Run.ProgressAt = now
 	}
 	if f.Pane.Reading == ReadOK {
@@ -200,23 +220,37 @@ func (a *Agent) note(f Facts, now time.Time) {
 	if counted {
 		w.tokens = f.Pane.Tokens
 	}
-	w.transcriptAt = a.Files.Signals.Transcript
+	w.signals = a.Files.Signals
+	since(&w.toollessSince, f.Process.NoTools, now)
 
 	if t := a.Turns.Pasted(); t != nil && t.Pending() {
 		t.Paste.Verified = t.Paste.Verified || f.Pane.Box == kinds.OurText || strings.Contains(f.Pane.Text, "rouse "+string(t.Frame())+"]")
 		a.noteVerified()
 		// A bare touch is a submit hook too, where there is no payload to go by.
-		if !a.Run.Hooked && a.Files.Signals.PasteReceived.After(t.StartedAt) {
+		if !a.Run.Hooked && a.Files.Signals.PasteReceived.After(t.Paste.At) && !a.Files.Signals.PasteReceived.After(now) {
 			t.Submitted = true
 		}
 	}
 }
 
+// lastOutput returns when the agent last drew, by the clock as it is now.
+func (w *watch) lastOutput(reported, now time.Time) time.Time {
+	if !reported.Equal(w.reportedAt) {
+		w.reportedAt, w.drewAt = reported, earlier(reported, now)
+	}
+	return w.drewAt
+}
+
 // noteVerified moves the anchor to a paste once it has shown.
 func (a *Agent) noteVerified() {
-	if t := a.Turns.Pasted(); t != nil && t.Paste.Verified && !t.Paste.Anchored {
+	t := a.Turns.Pasted()
+	if t != nil && t.Paste.Verified && !t.Paste.Anchored {
 		t.Paste.Anchored = true
-		a.Files.Anchor, a.Run.Misses = t.StartedAt.Truncate(time.Microsecond), 0
+		a.Files.Anchor, a.Run.Misses = t.Paste.At.Truncate(time.Microsecond), 0
+		a.excuse(t.StartedAt.Sub(t.Paste.At))
+	}
+	if t != nil && t.Received {
+		a.Run.Taken = t.Paste.At
 	}
 }
 
@@ -245,8 +279,13 @@ func (a *Agent) settle(f Facts, now time.Time) {
 		Idle: pane == PaneIdle || pane == PaneTyping, Box: f.Pane.Box,
 		Quiet: a.quiet(f, a.Config.Watcher.ReceiptWait, now),
 	}
+	pasted := a.Turns.Pasted()
 	for _, t := range a.Turns.Settle(view, now) {
 		a.failed(t, now)
+	}
+	if pasted != nil && pasted.Pending() && a.Turns.Pasted() == nil {
+		// The paste was withdrawn, so there is nothing to react to.
+		a.Files.Anchor = time.Time{}
 	}
 	if view.Idle && len(a.Turns.Open) == 0 {
 		a.Run.EscapedAt = time.Time{}

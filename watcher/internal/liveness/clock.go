@@ -26,9 +26,9 @@ func shift(by time.Duration, times ...*time.Time) {
 // against the agent. What is timed for it, such as a limit's reset, runs on.
 func (a *Agent) Forgive(lost time.Duration, now time.Time) {
 	w, f := &a.watch, &a.Files
-	shift(lost, &w.idleSince, &w.boxSince, &w.unreadSince, &w.aloneSince, &w.probedAt, &w.continuedAt, &f.Unresponsive, &f.Resubmitted)
+	shift(lost, &w.idleSince, &w.boxSince, &w.unreadSince, &w.aloneSince, &w.toollessSince, &w.probedAt, &w.continuedAt, &f.Unresponsive, &f.Resubmitted)
 	if run := a.Run; run != nil {
-		shift(lost, &run.StartedAt, &run.ReadyAt, &run.ProgressAt, &run.TypedAt, &run.EscapedAt, &run.BlockedSince)
+		shift(lost, &run.StartedAt, &run.ReadyAt, &run.ProgressAt, &run.TypedAt, &run.EscapedAt, &run.BlockedSince, &run.StuckSince)
 	}
 	for i := range a.Gates {
 		shift(lost, &a.Gates[i].Since, &a.Gates[i].Until)
@@ -40,9 +40,12 @@ func (a *Agent) Forgive(lost time.Duration, now time.Time) {
 		}
 		return
 	}
+	if a.Run != nil {
+		shift(lost, &a.Run.Taken)
+	}
 	// Or every signal from now on would look older than the paste.
 	shift(lost.Truncate(time.Microsecond), &f.Anchor, &a.Excuse.Anchor, &a.Overridden, &f.FreshSpawn, &f.Failure.At, &f.Failure.RetryAt,
-		&a.Starts.NotBefore, &a.Trouble.ServedAt, &a.Trouble.CompactedAt)
+		&w.drewAt, &a.Starts.NotBefore, &a.Trouble.ServedAt, &a.Trouble.CompactedAt)
 }
 
 // Forgive keeps a step back of the clock from prolonging a hold.

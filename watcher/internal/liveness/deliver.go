@@ -58,12 +58,11 @@ func (a *Agent) HasWork(f Facts) bool {
 }
 
 func (a *Agent) personActive(f Facts, now time.Time) bool {
-	return f.Pane.Viewed && now.Sub(f.Pane.InputAt) < a.Config.Watcher.PersonActive
+	return f.Pane.Viewed && now.Sub(f.Pane.InputAt).Abs() < a.Config.Watcher.PersonActive
 }
 
 // work adds to a judgement what delivery calls for.
-func (a *Agent) work(d Decision, f Facts, gated bool, now time.Time) Decision {
-	held := gated && !f.Holds.onTrial(a.Name, a.Files.Failure)
+func (a *Agent) work(d Decision, f Facts, held bool, now time.Time) Decision {
 	owed := a.owed(f, now)
 	if d.Action = a.withdraw(f, now); d.Action != DoNothing {
 		return d
@@ -137,8 +136,7 @@ func (a *Agent) obstacle(f Facts, held bool, now time.Time) Wait {
 // unstick looks at a paste that has no receipt, and acts on what it sees.
 func (a *Agent) unstick(t *turns.Turn, f Facts, held bool, now time.Time) Action {
 	cfg, paste := a.Config.Watcher, t.Paste
-	// By then the ladder has had its turn, and has declined or been blocked.
-	overdue := a.pasteAge(t, now) > max(cfg.DeadThreshold, 2*cfg.Grace+cfg.UnstickWindow)+2*cfg.ReceiptWait
+	overdue := a.pasteAge(t, now) > a.patience()
 	if f.Pane.Box == kinds.OurText {
 		switch {
 		case overdue && paste.Enters > 1 && a.quiet(f, keyGap, now):
@@ -164,6 +162,26 @@ func (a *Agent) unstick(t *turns.Turn, f Facts, held bool, now time.Time) Action
 		a.Turns.Break(t, "the agent did not take the paste", false, now)
 	}
 	return DoNothing
+}
+
+// patience is the age by which the ladder has had its turn at a paste.
+func (a *Agent) patience() time.Duration {
+	cfg := a.Config.Watcher
+	return max(cfg.DeadThreshold, 2*cfg.Grace+cfg.UnstickWindow) + 2*cfg.ReceiptWait
+}
+
+// stuck reports whether a paste can be neither submitted nor taken back. The
+// ladder misses that if the paste never showed, or if a late line of the turn
+// before looks like an answer to it.
+func (a *Agent) stuck(f Facts, excused bool, now time.Time) bool {
+	if f.Pane.Reading != ReadOK && !excused {
+		return false
+	}
+	t, pane := a.Turns.Pasted(), a.Pane(f, now)
+	excused = excused || pane == PaneBusy || pane == PaneBlocked || f.Pane.Box == kinds.Draft || a.personActive(f, now)
+	lying := t != nil && (f.Pane.Box == kinds.OurText || t.Pending() && f.Pane.Unread > 0)
+	since(&a.Run.StuckSince, lying && !excused, now)
+	return lasted(a.Run.StuckSince, a.patience()+a.Config.Watcher.Grace/2, now)
 }
 
 // pasteAge is the age of a paste as the ladder counts it.
@@ -199,7 +217,7 @@ func (a *Agent) Begin(d *api.Delivery, f Facts, now time.Time) *turns.Turn {
 	}
 	t.Paste.Enters = enters(f.Pane)
 	a.Run.TypedAt, a.Run.ProgressAt = now, now
-	a.watch.idleSince, a.Run.BlockedSince = time.Time{}, time.Time{}
+	a.watch.idleSince, a.Run.BlockedSince, a.Run.StuckSince = time.Time{}, time.Time{}, time.Time{}
 	return t
 }
 

@@ -27,12 +27,6 @@ func (a *Agent) frozen(f Facts, now time.Time) (Decision, bool) {
 		return Decision{}, false
 	}
 	from := later(w.unreadSince, f.Pane.OutputAt, a.Run.ProgressAt)
-	if s := a.Files.Signals; s.After(from) != "" {
-		// Files may be from before a step of the clock.
-		if newest := later(s.Heartbeat, s.PasteReceived, s.Transcript, s.ToolResults); !newest.After(now) {
-			from = newest
-		}
-	}
 	limit := cfg.Frozen
 	const busyShare = 20
 	if f.Process.Starved || f.Process.CPU-w.cpuAtUnread > now.Sub(w.unreadSince)/busyShare {
@@ -45,7 +39,7 @@ func (a *Agent) frozen(f Facts, now time.Time) (Decision, bool) {
 	case f.Process.Stopped && w.continuedAt.IsZero():
 		w.continuedAt, waiting.Action = now, Continue
 		return waiting, true
-	case now.Sub(from) < limit || now.Sub(w.continuedAt) < wakeUp:
+	case f.Pane.Reading != ReadOK || now.Sub(from) < limit || now.Sub(w.continuedAt) < wakeUp:
 		return waiting, true
 	}
 	return respawn(Frozen), true
@@ -108,7 +102,9 @@ func (a *Agent) hung(f Facts, now time.Time) (Decision, bool) {
 		return respawn(TurnHung), true
 	}
 	remote := slices.ContainsFunc(a.running(), func(c kinds.Call) bool { return c.Remote })
-	if !a.SuspectsHang(now) || !f.Process.NoTools || remote {
+	// A long call's process ends a moment before anything says that it returned.
+	returning := len(a.running()) > 0 && !lasted(a.watch.toollessSince, cfg.ReceiptWait, now)
+	if !a.SuspectsHang(now) || !f.Process.NoTools || remote || returning {
 		return Decision{}, false
 	}
 	a.Trouble.Hangs++

@@ -36,7 +36,10 @@ func (a *Agent) updateGates(f Facts, now time.Time) (Gate, bool) {
 	a.Gates = a.causes(f, now)
 	i := slices.IndexFunc(a.Gates, func(g Gate) bool { return g.Stands(now) })
 	if i >= 0 {
-		a.Run.ProgressAt = later(a.Run.ProgressAt, a.hangClock(a.Gates[i], now))
+		// An outage is not charged to a turn that is retrying, but excuses no freeze.
+		if a.Gates[i].Reason != NeedsPerson && a.watch.busy && a.watch.unreadSince.IsZero() {
+			a.Run.ProgressAt = now
+		}
 		return a.Gates[i], true
 	}
 	// The agent could not react meanwhile, so the ladder starts over from grace.
@@ -47,14 +50,6 @@ func (a *Agent) updateGates(f Facts, now time.Time) (Gate, bool) {
 		a.excuse(max(0, a.Files.Age(a.Excuse, now)-a.Config.Watcher.Grace))
 	}
 	return Gate{}, false
-}
-
-// hangClock keeps an outage from being charged to a turn that is retrying.
-func (a *Agent) hangClock(gate Gate, now time.Time) time.Time {
-	if gate.Reason != NeedsPerson && a.watch.busy {
-		return now
-	}
-	return time.Time{}
 }
 
 func (a *Agent) excuse(d time.Duration) {

@@ -140,13 +140,13 @@ func Step(f Files, r Rung, cfg config.Watcher, now time.Time) (Judgement, Files)
 }
 
 func guarded(j Judgement, f Files, r Rung, cfg config.Watcher, now time.Time) (Judgement, Files) {
-	earlier := f.Overrides
+	before := f.Overrides
 	if r.Counted {
-		earlier = max(0, earlier-1)
+		before = max(0, before-1)
 	}
-	guard := IdleGuard(r.Pane, r.Retrying, earlier, cfg.IdleOverrideMax)
+	guard := IdleGuard(r.Pane, r.Retrying, before, cfg.IdleOverrideMax)
 	if guard == Suppress {
-		f.Overrides = earlier + 1
+		f.Overrides = before + 1
 		j = lowerRungs(f, cfg, now)
 		if r.Pane == PaneBusy {
 			j = Judgement{Verdict: Waiting, Reason: IdlePaneOverride}

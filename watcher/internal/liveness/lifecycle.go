@@ -163,7 +163,7 @@ func (a *Agent) Ended(why Reason, exit Exit, now time.Time) Reason {
 	}
 	for _, t := range a.Turns.Open {
 		if t.End != nil && t.End.Kind == kinds.Failed {
-			a.mark(t.End.Failure, now)
+			a.mark(t.End, now)
 		}
 	}
 	a.Turns.Died(reason, a.Down != "" || why == CredentialsChanged, now)

@@ -57,7 +57,8 @@ func passes(c kinds.Category) bool {
 }
 
 // mark records a failure, and when to try again.
-func (a *Agent) mark(failure kinds.Failure, now time.Time) {
+func (a *Agent) mark(end *turns.End, now time.Time) {
+	failure := end.Failure
 	if a.Trouble.Category != failure.Category {
 		a.Trouble.Category, a.Trouble.Count = failure.Category, 0
 	}
@@ -69,7 +70,8 @@ func (a *Agent) mark(failure kinds.Failure, now time.Time) {
 	if cfg := a.Config.Watcher; passes(failure.Category) && failure.Category != kinds.Auth {
 		marker.RetryAt = at.Add(doubled(cfg.RetryBackoff, cfg.BackoffMax, a.Trouble.Count))
 	}
-	if reset, named := ResetTime(failure.Text, now); named && failure.Category == kinds.UsageLimit && reset.After(now) {
+	// Read as of the failure: a watcher that was away must not wait for tomorrow's.
+	if reset, named := ResetTime(failure.Text, earlier(end.At, now)); named && failure.Category == kinds.UsageLimit && reset.After(now) {
 		marker.RetryAt = reset.Add(pastReset)
 	}
 	a.Files.Failure = marker
@@ -78,7 +80,7 @@ func (a *Agent) mark(failure kinds.Failure, now time.Time) {
 // failed settles a turn that the API refused or could not serve.
 func (a *Agent) failed(t *turns.Turn, now time.Time) {
 	failure := t.End.Failure
-	a.mark(failure, now)
+	a.mark(t.End, now)
 	a.Trouble.Emitted = a.Trouble.Emitted || t.Origin == turns.FromEmit
 	remedies := []Remedy{RestartOnce}
 	if failure.Category == kinds.ContextFull {

@@ -43,6 +43,7 @@ const (
 	TargetAbsent  Reason = "target-absent"
 	Frozen        Reason = "frozen"
 	TurnHung      Reason = "turn-hung"
+	PasteStuck    Reason = "paste-stuck"
 	StartTimeout  Reason = "start-timeout"
 )
 
@@ -119,6 +120,13 @@ func later(times ...time.Time) (latest time.Time) {
 		}
 	}
 	return latest
+}
+
+func earlier(x, y time.Time) time.Time {
+	if y.Before(x) {
+		return y
+	}
+	return x
 }
 
 // doubled returns the nth wait of a back-off, counting from 1.

@@ -65,7 +65,7 @@ func (l *Ledger) newest(match func(*Turn) bool) *Turn {
 
 // Begin records that d is about to be pasted.
 func (l *Ledger) Begin(d api.Delivery, now time.Time) *Turn {
-	t := &Turn{Delivery: d, Origin: FromDaemon, StartedAt: now, Paste: &Paste{Count: 1}}
+	t := &Turn{Delivery: d, Origin: FromDaemon, StartedAt: now, Paste: &Paste{At: now, Count: 1}}
 	if p, found := l.unpark(func(p Parked) bool { return p.Turn == d.Turn }); found {
 		t.Origin, t.Noted, t.Spent = p.Origin, p.Break.Calls, p.Spent
 	}
@@ -76,7 +76,7 @@ func (l *Ledger) Begin(d api.Delivery, now time.Time) *Turn {
 // BeginEmit records that the emit command's output is about to be pasted.
 func (l *Ledger) BeginEmit(now time.Time) *Turn {
 	t := l.start(FromEmit, now)
-	t.Paste = &Paste{Count: 1}
+	t.Paste = &Paste{At: now, Count: 1}
 	return t
 }
 
@@ -141,8 +141,13 @@ func (l *Ledger) Nudge() (Parked, bool) {
 func (l *Ledger) Shift(by time.Duration) {
 	for _, t := range l.Open {
 		t.StartedAt, t.EscapedAt = t.StartedAt.Add(by), time.Time{}
+		// Events carry their own times, so only a step back moves what they are
+		// compared with.
 		if t.End != nil {
-			t.End.At = t.End.At.Add(by)
+			t.End.At = t.End.At.Add(min(by, 0))
+		}
+		if t.Paste != nil {
+			t.Paste.At = t.Paste.At.Add(min(by, 0))
 		}
 		for i := range t.Calls {
 			t.Calls[i].StartedAt = t.Calls[i].StartedAt.Add(by)

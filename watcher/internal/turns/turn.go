@@ -52,8 +52,11 @@ type Turn struct {
 
 // Paste is what rouse has typed for an attempt.
 type Paste struct {
-	Count  int `json:"count"`
-	Enters int `json:"enters"`
+	// At is comparable with the times of files: unlike the turn's start, lost
+	// time does not move it on.
+	At     time.Time `json:"at"`
+	Count  int       `json:"count"`
+	Enters int       `json:"enters"`
 	// Verified is set once the paste's id has shown in the pane or in a hook.
 	Verified bool `json:"verified,omitempty"`
 	// Anchored is set once the ladder measures from this paste.

@@ -1,0 +1,124 @@
+package liveness
+
+import (
+	"testing"
+	"time"
+
+	"rouse/daemon/alert"
+	"rouse/daemon/api"
+	"rouse/watcher/internal/kinds"
+)
+
+func starting(t *testing.T, screen kinds.Screen) *scene {
+	s := newScene(t)
+	s.Launched(Resume, time.Time{}, s.now)
+	s.show(screen)
+	s.queue()
+	return s
+}
+
+func TestStartSucceedsOnlyWhenTheAgentIsReady(t *testing.T) {
+	starting(t, kinds.Screen{Blank: true}).expect(time.Hour, "120 start-timeout")
+	starting(t, kinds.Screen{Box: kinds.EmptyBox}).expect(2*second, "1.5 deliver")
+	starting(t, idle).expect(second, "0.5 deliver")
+
+	s := starting(t, asking)
+	s.expect(time.Hour)
+	s.alerts(alert.NeedsPerson)
+	s = starting(t, idle)
+	s.f.Pane = Pane{}
+	s.expect(time.Hour)
+}
+
+// failStart has a start exit 1, and returns its mode and the wait for the next.
+func (s *scene) failStart() (Mode, float64) {
+	mode := s.NextMode(true)
+	s.Launched(mode, time.Time{}, s.now)
+	s.Ended(ProcessExited, Exit{Code: new(1)}, s.now)
+	s.restart()
+	from := s.now
+	for s.pass().Action != Start {
+		s.now = s.now.Add(second)
+	}
+	return mode, s.now.Sub(from).Seconds()
+}
+
+func TestFailedStartsBackOffAcrossRestartsAndAlert(t *testing.T) {
+	s := newScene(t)
+	for n, want := range []float64{0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
+		mode, wait := s.failStart()
+		same(t, "wait", wait, want)
+		// While a fresh session fails too, the old one is gone back to.
+		same(t, "tries a fresh session", mode == Replace, n%4 == 3)
+		same(t, "alerted", len(s.Alerts(s.d, s.now)), min(1, n/2))
+	}
+	s.Launched(Resume, time.Time{}, s.now)
+	s.expect(30 * second)
+	s.alerts(alert.CrashLoop)
+	s.expect(tick)
+	s.alerts()
+}
+
+func TestSessionThatWillNotResumeIsReplacedAndItsMessageDeliveredAgain(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.Ended(ProcessExited, Exit{}, s.now)
+	for range 3 {
+		s.failStart()
+	}
+	s.Launched(s.NextMode(true), time.Time{}, s.now)
+	s.f.Order = &api.Order{}
+	s.show(idle)
+	s.pass()
+	same(t, "landed", s.told(api.TurnBroken).Break.Landed, false)
+	same(t, "next mode", s.NextMode(true), Resume)
+	same(t, "with no conversation", s.NextMode(false), Begin)
+}
+
+func TestKillsAreNoReasonToGiveUpASession(t *testing.T) {
+	s := newScene(t)
+	for _, exit := range []Exit{{}, {Code: new(137)}, {}, {Code: new(137)}, {}, {Code: new(137)}} {
+		s.Launched(Resume, time.Time{}, s.now)
+		s.Ended(ProcessExited, exit, s.now)
+		same(t, "mode", s.NextMode(true), Resume)
+	}
+}
+
+func TestExitSoonAfterReadyIsAFailedStart(t *testing.T) {
+	for lived, want := range map[time.Duration]int{29 * second: 1, 30 * second: 0} {
+		s := newScene(t)
+		s.Ended(ProcessExited, Exit{Code: new(1)}, s.now.Add(lived))
+		same(t, "failures", s.Starts.Failures, want)
+	}
+}
+
+func TestAgentThatAPersonQuitStaysStopped(t *testing.T) {
+	for name, c := range map[string]struct {
+		before func(*scene)
+		exit   Exit
+		want   Reason
+	}{
+		"by command":          {func(s *scene) { s.hook(kinds.Quit) }, Exit{}, PersonQuit},
+		"with no hooks":       {func(*scene) {}, Exit{Code: new(0)}, PersonQuit},
+		"declining a dialog":  {func(s *scene) { s.Launched(Begin, epoch, epoch); s.show(asking); s.pass() }, Exit{Code: new(1)}, PersonQuit},
+		"a clean end, hooked": {func(s *scene) { s.hook(kinds.Nothing) }, Exit{Code: new(0)}, ProcessExited},
+		"a crash":             {func(*scene) {}, Exit{Code: new(1)}, ProcessExited},
+	} {
+		s := newScene(t)
+		c.before(s)
+		same(t, name, s.Ended(ProcessExited, c.exit, s.now), c.want)
+		same(t, name+": starts", s.pass().Action == Start, c.want != PersonQuit)
+		s.Up()
+		same(t, name+": up", s.pass().Action, Start)
+	}
+}
+
+func TestTakingAnAgentDownKeepsItsTurnAndSpendsNothing(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.Down = TakenDown
+	s.expect(tick, "0.5 taken-down")
+	s.Ended(TakenDown, Exit{}, s.now)
+	same(t, "free", s.told(api.TurnBroken).Break.Free, true)
+	s.expect(time.Hour)
+}
