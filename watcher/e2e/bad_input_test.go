@@ -88,7 +88,7 @@ func TestUpReportsAnAgentThatCannotStart(t *testing.T) {
 
 func TestFullDiskRefusesNewMessagesAndLosesNone(t *testing.T) {
 	r := world(t)
-	r.Must(syscall.Mount("tmpfs", r.Mkdir("rouse"), "tmpfs", 0, "size=8m"))
+	r.Must(syscall.Mount("tmpfs", r.Mkdir("rouse"), "tmpfs", 0, "size=8m,mode=700"))
 	t.Cleanup(func() { _ = syscall.Unmount(r.Home.Dir, syscall.MNT_DETACH) })
 	agent := r.NewStandIn("main", standin.Faults{Spin: true}).Up()
 	open, queued := agent.Send("[[say open]]", "--wait", "received"), agent.Send("[[say queued]]")

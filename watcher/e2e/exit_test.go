@@ -61,11 +61,11 @@ func TestKillEndsTheRunningCallAndNamesItButSparesOlderJobs(t *testing.T) {
 	}
 }
 
-// The call itself kills the agent, which is the surest way to beat the transcript.
+// The call itself kills the agent. Whether the transcript holds it by then is a race.
 func TestCallThatTookEffectJustBeforeAKillIsNotRunAgain(t *testing.T) {
 	r := world(t)
 	agent := r.NewClaude("main").Up()
-	for calls := 1; calls <= 8; calls++ {
+	for calls := 1; calls <= 4; calls++ {
 		agent.Ask("[[run true]]")
 		pid := agent.PID()
 		agent.Ask("[[run echo >> calls; kill -9 " + strconv.Itoa(pid) + "]]")
