@@ -1,12 +1,13 @@
 PREFIX  ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 FUZZTIME ?= 10s
+DIST ?= dist
 
 PROGRAMS := roused rouse rouse-hook
 GOBUILD  := go build -buildvcs=false -ldflags '-X rouse/daemon/home.Version=$(VERSION)'
 
 .DEFAULT_GOAL := build
-.PHONY: build run test lint bench fuzz install uninstall help
+.PHONY: build run test lint bench fuzz package install uninstall help
 
 build: ## Build bin/roused, bin/rouse and bin/rouse-hook
 	@scripts/setup build
@@ -26,7 +27,7 @@ test: ## Install what the tests need and run them all; TESTFLAGS go to go test
 lint: ## Check the Go code and the shell scripts
 	@scripts/setup lint
 	.tools/bin/golangci-lint run ./daemon/... ./watcher/...
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* deploy/deb/* .ci/run
 
 bench: build ## Measure speed beside the floor and a baseline
 	@scripts/setup bench
@@ -37,11 +38,17 @@ fuzz: ## Run each fuzz test for FUZZTIME
 	@scripts/setup build
 	scripts/fuzz $(FUZZTIME)
 
+package: ## Build a .deb and a tarball of static programs in DIST
+	@scripts/setup package
+	scripts/package "$(VERSION)" "$(DIST)"
+
 install: build ## Copy the programs to PREFIX/bin (default: ~/.local/bin)
 	@scripts/setup run
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(addprefix bin/,$(PROGRAMS))
+	@[ -n "$(DESTDIR)" ] || "$(PREFIX)/bin/rouse" service after-upgrade
 
 uninstall: ## Remove them again; messages, state and running agents stay
+	@[ -n "$(DESTDIR)" ] || [ ! -x "$(PREFIX)/bin/rouse" ] || "$(PREFIX)/bin/rouse" service before-removal
 	rm -f $(foreach program,$(PROGRAMS),"$(DESTDIR)$(PREFIX)/bin/$(program)")
 
 help: ## List these targets

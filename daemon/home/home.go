@@ -32,26 +32,28 @@ func At(dir string) Home {
 }
 
 // Find returns the home that the environment names. It creates nothing.
-func Find() (Home, error) {
-	if dir := os.Getenv("ROUSE_HOME"); dir != "" {
+func Find() (Home, error) { return FindIn(os.Getenv) }
+
+// FindIn is Find for another process's environment.
+func FindIn(getenv func(string) string) (Home, error) {
+	if dir := getenv("ROUSE_HOME"); dir != "" {
 		dir, err := filepath.Abs(dir)
 		return At(dir), err
 	}
-	state, stateErr := xdg("XDG_STATE_HOME", ".local/state")
-	config, configErr := xdg("XDG_CONFIG_HOME", ".config")
-	if stateErr != nil || configErr != nil {
+	state, hasState := xdg(getenv, "XDG_STATE_HOME", ".local/state")
+	config, hasConfig := xdg(getenv, "XDG_CONFIG_HOME", ".config")
+	if !hasState || !hasConfig {
 		return Home{}, errors.New("cannot find rouse's files: set HOME or ROUSE_HOME")
 	}
 	return Home{Dir: filepath.Join(state, "rouse"), ConfigFile: filepath.Join(config, "rouse", "config.yaml")}, nil
 }
 
-func xdg(variable, underHome string) (string, error) {
+func xdg(getenv func(string) string, variable, underHome string) (string, bool) {
 	// The XDG specification says to ignore a relative path.
-	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
-		return dir, nil
+	if dir := getenv(variable); filepath.IsAbs(dir) {
+		return dir, true
 	}
-	dir, err := os.UserHomeDir()
-	return filepath.Join(dir, underHome), err
+	return filepath.Join(getenv("HOME"), underHome), getenv("HOME") != ""
 }
 
 // Create makes the state directory, private to its user.

@@ -28,8 +28,13 @@ func Supervised() bool { return SupervisedIn(os.Getenv) }
 
 // SupervisedIn is Supervised for the program that has this environment.
 func SupervisedIn(getenv func(string) string) bool {
+	return getenv(SupervisedVariable) == "1" || InUnit(getenv)
+}
+
+// InUnit reports whether the program that has this environment is a systemd unit's own.
+func InUnit(getenv func(string) string) bool {
 	// INVOCATION_ID alone is inherited by every shell that a unit started.
-	return getenv(SupervisedVariable) == "1" || getenv("INVOCATION_ID") != "" && getenv("NOTIFY_SOCKET") != ""
+	return getenv("INVOCATION_ID") != "" && getenv("NOTIFY_SOCKET") != ""
 }
 
 // Scrub returns env without what lets a child speak for this program.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"rouse/daemon/api"
@@ -27,6 +28,7 @@ func (r *Rig) LookPath(program string) string {
 func (r *Rig) Command(program string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(r.Context(), program, args...)
 	command.Env, command.Dir, command.WaitDelay = r.Env, r.WorkDir, time.Second
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: r.User}
 	return command
 }
 
@@ -48,7 +50,7 @@ func (r *Rig) Start(command *exec.Cmd) (wait func() Result) {
 // Begin starts the CLI with the given standard input.
 func (r *Rig) Begin(stdin string, args ...string) (wait func() Result) {
 	r.T.Helper()
-	command := r.Command(Program("rouse"), args...)
+	command := r.Command(r.CLI, args...)
 	command.Stdin = strings.NewReader(stdin)
 	return r.Start(command)
 }

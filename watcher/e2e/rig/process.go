@@ -99,7 +99,7 @@ func (r *Rig) KillAll() {
 // skips the test, except in CI.
 func (r *Rig) Freeze(pid int) (thaw func()) {
 	r.T.Helper()
-	group, err := newCgroup()
+	group, err := NewCgroup()
 	if err != nil {
 		giveUp := r.T.Skipf
 		if os.Getenv("CI") != "" {
@@ -124,8 +124,8 @@ func (r *Rig) Freeze(pid int) (thaw func()) {
 	return func() { set("0") }
 }
 
-// newCgroup makes a child of this process's own v2 cgroup.
-func newCgroup() (string, error) {
+// NewCgroup makes a child of this process's own v2 cgroup.
+func NewCgroup() (string, error) {
 	mounts, mountsErr := procfs.GetMounts()
 	self, selfErr := procfs.Self()
 	groups, groupsErr := self.Cgroups()

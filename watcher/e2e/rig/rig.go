@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"rouse/daemon/home"
@@ -53,13 +54,16 @@ type Rig struct {
 	Env []string
 	// WorkDir is where commands run.
 	WorkDir string
+	// CLI is the rouse that commands run, and User who runs them, if not the tester.
+	CLI  string
+	User *syscall.Credential
 }
 
 // New makes a world, which ends with the test. After a failure it prints the
 // screens and the ends of the logs.
 func New(t T) *Rig {
 	t.Helper()
-	r := &Rig{T: t}
+	r := &Rig{T: t, CLI: Program("rouse")}
 	if os.Getenv(scratchVariable) == "" {
 		t.Fatalf("rig.New must run inside rig.Isolate")
 	}

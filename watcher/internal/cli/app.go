@@ -43,6 +43,7 @@ func commands() []*cli.Command {
 		configCommand(),
 		watchCommand(),
 		serveCommand(),
+		serviceCommand(),
 		launchCommand(),
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"rouse/daemon/proc"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/supervise"
+	"rouse/watcher/internal/systemd"
 )
 
 func downCommand() *cli.Command {
@@ -24,7 +25,7 @@ func downCommand() *cli.Command {
 		Description: "Its queue and session are kept. A message that it was working on goes on after `rouse up`.",
 		Flags: []cli.Flag{
 			switchFlag("all", "stop every agent"),
-			switchFlag("quit", "with --all, also end the `rouse serve` that `rouse up` started"),
+			switchFlag("quit", "with --all, also stop the daemon and the watcher"),
 		},
 		Action: action(down),
 	}
@@ -49,7 +50,8 @@ func down(ctx context.Context, c call) error {
 	if !c.Bool("quit") {
 		return nil
 	}
-	return errors.Join(c.endServe(ctx, home.Daemon), c.endServe(ctx, home.Watcher))
+	_, err = c.withUnits(ctx, (*systemd.Manager).Stop)
+	return errors.Join(err, c.endServes(ctx))
 }
 
 func (c call) agentsToStop() ([]api.AgentName, error) {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"rouse/daemon/api"
+	"rouse/daemon/config"
 	"rouse/daemon/proc"
 	supervisor "rouse/daemon/service"
 	"rouse/watcher/internal/supervise"
@@ -27,12 +28,16 @@ func restartCommand() *cli.Command {
 	return &cli.Command{
 		Name: "restart", Usage: "restart the daemon, the watcher or both; no agent is touched", ArgsUsage: "daemon|watcher|all",
 		Description: "Returns once the new process answers. A shell task gets 20 s to finish, and is then interrupted.",
-		Flags: []cli.Flag{
-			switchFlag("yes", "do not ask before a shell task may be cut short", "y"),
-			&cli.StringFlag{Name: "reason", Usage: "`TEXT` for the daemon's log"},
-			timeoutFlag(),
-		},
-		Action: action(restart),
+		Flags:       restartFlags(),
+		Action:      action(restart),
+	}
+}
+
+func restartFlags() []cli.Flag {
+	return []cli.Flag{
+		switchFlag("yes", "do not ask before a shell task may be cut short", "y"),
+		&cli.StringFlag{Name: "reason", Usage: "`TEXT` for the daemon's log"},
+		timeoutFlag(),
 	}
 }
 
@@ -107,6 +112,10 @@ func (c call) restartWatcher(ctx context.Context) error {
 	}
 	if !supervisor.SupervisedIn(func(name string) string { value, _ := proc.Getenv(old.PID, name); return value }) {
 		return errors.New("the watcher was not restarted: nothing would start it again: run it under `rouse serve` or systemd")
+	}
+	// The next watcher would refuse to start, and leave the agents unwatched.
+	if _, err := config.Load(c.home, func(string) string { return "" }); err != nil {
+		return fmt.Errorf("the watcher was not restarted: %w", err)
 	}
 	if err := process.Signal(syscall.SIGTERM); err != nil {
 		return fmt.Errorf("cannot stop the watcher: %w", err)

@@ -14,6 +14,7 @@ import (
 	"rouse/daemon/config"
 	"rouse/daemon/home"
 	"rouse/watcher/internal/supervise"
+	"rouse/watcher/internal/systemd"
 )
 
 // missingServices returns those of the daemon and the watcher that do not answer.
@@ -28,14 +29,21 @@ func (c call) missingServices(ctx context.Context) (missing []string) {
 }
 
 // ensureServices starts the daemon and the watcher, unless they are running.
-func (c call) ensureServices(ctx context.Context) error {
+func (c call) ensureServices(ctx context.Context) (started bool, err error) {
 	missing := c.missingServices(ctx)
 	if len(missing) == 0 {
-		return nil
+		return false, nil
 	}
 	if _, err := config.Load(c.home, os.Getenv); err != nil {
-		return err
+		return false, err
 	}
+	if used, err := c.withUnits(ctx, (*systemd.Manager).Start); used || err != nil {
+		return true, err
+	}
+	return true, c.startServe(ctx, missing)
+}
+
+func (c call) startServe(ctx context.Context, missing []string) error {
 	output := c.home.Path("serve.out")
 	if err := detachServe(missing, output); err != nil {
 		return fmt.Errorf("cannot start rouse: %w", err)

@@ -50,12 +50,15 @@ func up(ctx context.Context, c call) error {
 	}
 	// A watcher that starts now brings the agent back before it hears the request.
 	memory := record.MemoryOf(c.home, name)
-	if old, err := record.Of(c.home, name).Load(); err == nil && old.Spec.Dir == request.Spec.Dir && old.State.Down == "" {
+	old, err := record.Of(c.home, name).Load()
+	wasUp := err == nil && old.State.Down == ""
+	if wasUp && old.Spec.Dir == request.Spec.Dir {
 		if _, err := memory.Env(); errors.Is(err, os.ErrNotExist) {
 			_ = memory.SetEnv(request.Env)
 		}
 	}
-	if err := c.ensureServices(ctx); err != nil {
+	startedRouse, err := c.ensureServices(ctx)
+	if err != nil {
 		return err
 	}
 	r, err := retry(ctx, c, writePatience, func() (supervise.Report, error) { return c.watcher.Up(ctx, name, request) })
@@ -67,6 +70,9 @@ func up(ctx context.Context, c call) error {
 		c.note("%v", err)
 	}
 	c.printUp(r)
+	if startedRouse || !wasUp {
+		c.noteReboot(ctx, name, request, startedRouse)
+	}
 	if c.Bool("detach") || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -11,6 +12,7 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
+	supervisor "rouse/daemon/service"
 	"rouse/watcher/internal/supervise"
 )
 
@@ -26,11 +28,23 @@ func watchCommand() *cli.Command {
 			defer stop()
 			cfg, err := config.Load(c.home, os.Getenv)
 			if err != nil {
-				return err
+				return exitError{code: exitIncurable, error: err}
 			}
-			return c.asWatcher(cfg, func(w *supervise.Watcher) error { return w.Run(ctx, func() {}) })
+			return c.asWatcher(cfg, func(w *supervise.Watcher) error { return watch(ctx, w) })
 		}),
 	}
+}
+
+// watch runs the watcher, and keeps its supervisor informed.
+func watch(ctx context.Context, w *supervise.Watcher) error {
+	var watchdog sync.WaitGroup
+	defer watchdog.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	return w.Run(ctx, func() {
+		supervisor.Ready()
+		watchdog.Go(func() { supervisor.Watchdog(ctx, w.Progress) })
+	})
 }
 
 // asWatcher runs do as the home's only watcher.

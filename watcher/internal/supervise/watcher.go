@@ -52,6 +52,7 @@ type Watcher struct {
 	servers   *servers
 	connected atomic.Bool
 	emit      atomic.Pointer[emit]
+	probes    chan struct{}
 
 	// admitting is held while an agent is checked against the others and added.
 	admitting sync.Mutex
@@ -75,7 +76,7 @@ func New(h home.Home, cfg config.Config, log *zap.Logger) (*Watcher, error) {
 		home: h, id: h.ID(), self: self, config: cfg, log: log, daemon: api.NewClient(h.DaemonSocket()), alerts: alert.Open(h),
 		hub: hub, clock: newClock(signals.ModTime(h.WatcherHeartbeat())), agents: map[api.AgentName]*agent{},
 	}
-	w.fleet = newFleet(w)
+	w.fleet, w.probes = newFleet(w), make(chan struct{})
 	w.servers = &servers{w: w, bySocket: map[string]*tmux.Server{}, panes: map[placement]*agent{}}
 	return w, nil
 }
@@ -148,6 +149,9 @@ func (w *Watcher) keepTime(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-w.probes:
+			n--
+			continue
 		case <-beats:
 		}
 		if _, total := w.clock.now(); total != lost {
@@ -171,6 +175,22 @@ func (w *Watcher) Healthy() bool {
 		since := time.Duration(a.passSince.Load())
 		return since != 0 && now-since > stuckPass+w.config.Monitor.Watcher.TermGrace
 	})
+}
+
+// Progress returns nil if the agents' loops, the clock's and the socket all still turn.
+func (w *Watcher) Progress(ctx context.Context) error {
+	if !w.Healthy() {
+		return errors.New("an agent's pass is stuck")
+	}
+	select {
+	case w.probes <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	client := NewClient(w.home)
+	defer client.Close()
+	_, err := client.Health(ctx)
+	return err
 }
 
 func (w *Watcher) heartbeat() {

@@ -17,7 +17,9 @@ import (
 	"time"
 
 	"rouse/daemon/proc"
+	"rouse/daemon/service"
 	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/systemd"
 )
 
 // Events are called from the client's reader, and must not block.
@@ -158,9 +160,9 @@ func (s *Server) prepare(ctx context.Context) ([]string, error) {
 			return nil, fmt.Errorf("cannot start tmux: %w", err)
 		}
 	}
-	if os.Getenv("SYSTEMD_EXEC_PID") != strconv.Itoa(os.Getpid()) {
+	if !service.InUnit(os.Getenv) {
 		return nil, nil
 	}
 	// In the unit's cgroup, the server would be killed when the unit stops.
-	return []string{"systemd-run", "--user", "--scope", "--quiet", "--collect", "--description=tmux server started by rouse"}, nil
+	return systemd.Scope(ctx, "tmux server started by rouse"), nil
 }

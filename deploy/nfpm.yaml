@@ -1,0 +1,25 @@
+# scripts/package fills in the variables, and runs nfpm in the folder that it has staged.
+name: rouse
+version: ${DEB_VERSION}
+version_schema: none
+arch: ${GOARCH}
+section: devel
+priority: optional
+maintainer: The rouse maintainers
+license: MIT
+description: |-
+  keeps coding agents working unattended in tmux
+  rouse delivers each message to an agent exactly once, and brings the agent
+  back on its own session after a crash, a freeze or a reboot.
+depends: [tmux]
+recommends: [dbus-user-session]
+contents:
+  - {src: bin/roused, dst: /usr/bin/roused, file_info: {mode: 0755}}
+  - {src: bin/rouse, dst: /usr/bin/rouse, file_info: {mode: 0755}}
+  - {src: bin/rouse-hook, dst: /usr/bin/rouse-hook, file_info: {mode: 0755}}
+  - {src: lib/systemd/user/*.service, dst: /usr/lib/systemd/user/, file_info: {mode: 0644}}
+  - {src: share/doc/rouse/*.md, dst: /usr/share/doc/rouse/, file_info: {mode: 0644}}
+  - {src: share/doc/rouse/LICENSE, dst: /usr/share/doc/rouse/copyright, file_info: {mode: 0644}}
+scripts:
+  postinstall: ../deb/postinst
+  preremove: ../deb/prerm
