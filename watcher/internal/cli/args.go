@@ -34,6 +34,10 @@ func hoistFlags(commands []*cli.Command, args []string) []string {
 			continue
 		}
 		flags = append(flags, args[at])
+		if slices.Contains(cli.HelpFlag.Names(), strings.TrimLeft(args[at], "-")) {
+			// Or an argument would be taken for the topic.
+			return flags
+		}
 		if !joined && takesValue(command, strings.TrimLeft(name, "-")) {
 			if at++; at == len(args) {
 				// The parser will say that the value is missing.

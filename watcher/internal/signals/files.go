@@ -95,7 +95,8 @@ func (s Set) Read(places kinds.Places) liveness.Files {
 		Failure:      s.readFailure(),
 	}
 	if count, err := readWord(s.prefix + overridesFile); err == nil {
-		f.Overrides, _ = strconv.Atoi(count)
+		n, _ := strconv.Atoi(count)
+		f.Overrides = max(0, n)
 	}
 	switch text, err := readWord(s.prefix + anchorFile); {
 	case errors.Is(err, fs.ErrNotExist):

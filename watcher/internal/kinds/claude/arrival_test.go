@@ -34,7 +34,7 @@ func TestRealArrival(t *testing.T) {
 		"joiners":     "👩\u200d💻 می\u200cخواهم ❤\ufe0f",
 		"hidden":      strings.Repeat("DIR/logo.p\u200dng\nDIR/logo.png\u200d\nDIR/logo.png\u3164\n", 3) + "z",
 		"100KB":       strings.Repeat("a line of ordinary length, such as most messages have a lot of\n", 1600),
-		"mostpieces":  strings.Repeat(strings.Repeat("x", maxUnfolded/maxPieces/2)+"\n", 2*maxPieces-10),
+		"mostpieces":  strings.Repeat(strings.Repeat("x", maxUnfolded/maxPieces/2-1)+"\n", 2*maxPieces-10),
 		"mixedfolded": strings.Repeat(mixed.String(), 30) + "z",
 		"mixed":       mixed.String() + "z",
 	} {

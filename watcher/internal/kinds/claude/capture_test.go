@@ -1,9 +1,9 @@
 //go:build capture
 
-// These tests run the real Claude Code and rewrite testdata. After moving to a
-// new release of it, run
+// The tests under this tag run the real Claude Code, and those here rewrite
+// testdata. After moving to a new release of it, run
 //
-//	go test -tags capture -run Capture rouse/watcher/internal/kinds/claude
+//	go test -tags capture -run 'Capture|RealArrival' rouse/watcher/internal/kinds/claude
 //
 // and then the ordinary tests.
 

@@ -81,6 +81,10 @@ func split(text string) []string {
 		if at := imageName.FindStringIndex(text[:end]); at != nil {
 			end = at[1] - 1
 		}
+		if strings.HasSuffix(text[:end], "[I") || strings.HasSuffix(text[:end], "[O") {
+			// At the end of a paste, it is dropped as a terminal's report of focus.
+			end--
+		}
 		pieces, text = append(pieces, text[:end]), text[end:]
 	}
 	return pieces

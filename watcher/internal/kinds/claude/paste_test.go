@@ -17,6 +17,7 @@ import (
 var (
 	mention   = regexp.MustCompile(`(^|[\s\p{Z}。、？！])@[^\s\p{Z}]`)
 	pathBreak = regexp.MustCompile(` (/|[A-Za-z]:\\)`)
+	focus     = regexp.MustCompile(`\[[IO]$`)
 	escaped   = regexp.MustCompile(`\\(.)`)
 )
 
@@ -47,7 +48,7 @@ func checkPaste(t *testing.T, text string, rows int) (folded bool) {
 	folded = strings.HasPrefix(inside, "[rouse m-1]"+ownRequest)
 	for _, piece := range pieces {
 		control := strings.ContainsFunc(piece, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })
-		if piece == "" || control || !utf8.ValidString(piece) || attaches(piece) || !folded && folds(piece) {
+		if piece == "" || control || !utf8.ValidString(piece) || attaches(piece) || focus.MatchString(piece) || !folded && folds(piece) {
 			t.Fatalf("%.200q has the piece %.900q", text, piece)
 		}
 	}
@@ -99,6 +100,7 @@ func FuzzPaste(f *testing.F) {
 	for _, hazard := range hazards {
 		f.Add("a"+hazard+hazard, true)
 	}
+	f.Add(strings.Repeat("[I", pieceBytes), true)
 	f.Fuzz(func(t *testing.T, text string, tall bool) {
 		checkPaste(t, text, map[bool]int{true: 40, false: 5}[tall])
 	})
