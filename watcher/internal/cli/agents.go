@@ -75,14 +75,14 @@ func within(path, dir string) bool {
 
 // realDir resolves a directory as the agent's own process will see it.
 func realDir(dir string) (string, error) {
-	real, err := filepath.Abs(dir)
+	resolved, err := filepath.Abs(dir)
 	if err == nil {
-		real, err = filepath.EvalSymlinks(real)
+		resolved, err = filepath.EvalSymlinks(resolved)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot use the directory %s: %w", dir, err)
 	}
-	return real, nil
+	return resolved, nil
 }
 
 func listNames(names []api.AgentName) string {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -76,17 +75,17 @@ func retry[T any](ctx context.Context, c call, patience time.Duration, request f
 		}
 		select {
 		case <-ctx.Done():
-			return reply, fmt.Errorf("%w: %w", err, timedOut{})
+			return reply, fmt.Errorf("%w: %w", err, timeoutError{})
 		case <-time.After(pause):
 		}
 	}
 }
 
-// timedOut is the end of a command's --timeout.
-type timedOut struct{}
+// timeoutError is the end of a command's --timeout.
+type timeoutError struct{}
 
-func (timedOut) Error() string        { return "timed out" }
-func (timedOut) Is(target error) bool { return errors.Is(context.DeadlineExceeded, target) }
+func (timeoutError) Error() string        { return "timed out" }
+func (timeoutError) Is(target error) bool { return target == context.DeadlineExceeded }
 
 // briefly asks what a command can do without.
 func briefly[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {

@@ -141,7 +141,7 @@ func (c call) awaitMessage(ctx context.Context, id api.MessageID, until api.Stat
 	}
 	m, err := retry(ctx, c, patience, func() (api.Message, error) { return c.daemon.Message(ctx, id, until) })
 	if errors.Is(err, context.DeadlineExceeded) {
-		return m, fmt.Errorf("%w waiting for message %[2]s, which is still owed: see `rouse show %[2]s`", timedOut{}, id)
+		return m, fmt.Errorf("%w waiting for message %[2]s, which is still owed: see `rouse show %[2]s`", timeoutError{}, id)
 	}
 	return m, err
 }

@@ -145,7 +145,7 @@ func waitTask(ctx context.Context, c call, id api.TaskID) error {
 	t, err := retry(ctx, c, math.MaxInt64, func() (api.Task, error) { return c.daemon.WaitTask(ctx, id) })
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%w waiting for task %[2]s, which was not cancelled: see `rouse task show %[2]s`", timedOut{}, id)
+		return fmt.Errorf("%w waiting for task %[2]s, which was not cancelled: see `rouse task show %[2]s`", timeoutError{}, id)
 	case err != nil:
 		return err
 	case c.Bool("json"):

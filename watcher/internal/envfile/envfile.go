@@ -72,7 +72,7 @@ func entry(text string) (name, value, rest string, err error) {
 		return "", "", "", errors.New("it is not NAME=value")
 	}
 	name, text = match[1], text[len(match[0]):]
-	if start := strings.TrimLeft(text, blanks); strings.IndexAny(start[:min(1, len(start))], `'"`) == 0 {
+	if start := strings.TrimLeft(text, blanks); strings.HasPrefix(start, "'") || strings.HasPrefix(start, `"`) {
 		value, rest, err = quoted(start)
 	} else {
 		value, rest, _ = strings.Cut(text, "\n")
@@ -136,10 +136,10 @@ func unescape(value string) (plain string, err error) {
 		return "", errExpansion
 	}
 	plain = escape.ReplaceAllStringFunc(value, func(pair string) string {
-		if strings.Contains("\"\\$`", pair[1:]) {
+		switch pair[1] {
+		case '"', '\\', '$', '`':
 			return pair[1:]
-		}
-		if strings.Contains("nrt\n", pair[1:]) {
+		case 'n', 'r', 't', '\n':
 			err = errors.New(`holds an escape such as \n, which programs read differently: type the character itself, or use single quotes to keep the backslash`)
 		}
 		return pair

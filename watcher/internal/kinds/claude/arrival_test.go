@@ -67,7 +67,8 @@ func TestRealArrival(t *testing.T) {
 			}
 			if !strings.Contains(got, want) || strings.Contains(got, "<pasted_content") != folded || strings.Contains(fmt.Sprint(request.Messages), "[Image") {
 				at := 0
-				for got = strings.TrimPrefix(got, "[rouse m-1]\n"); at < min(len(got), len(want)) && got[at] == want[at]; at++ {
+				for got = strings.TrimPrefix(got, "[rouse m-1]\n"); at < min(len(got), len(want)) && got[at] == want[at]; {
+					at++
 				}
 				t.Errorf("from byte %d it is %+.100q, not %+.100q", at, got[max(0, at-10):], want[max(0, at-10):])
 			}
