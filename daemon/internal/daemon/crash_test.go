@@ -72,7 +72,7 @@ type ordeal struct {
 
 func (o *ordeal) revive() {
 	for {
-		s := setup{SettleLimit: time.Millisecond, Tick: 5 * time.Millisecond}
+		s := setup{SettleLimit: time.Millisecond}
 		if len(o.deaths) > 0 {
 			s.DieAt, o.deaths = o.deaths[0], o.deaths[1:]
 		}
@@ -155,6 +155,7 @@ func endure(t *testing.T, deaths ...int) int {
 	if o.read("runs") != "ran\n" || len(o.read("cut-runs")) > len("ran\n") {
 		t.Fatal("a task ran twice")
 	}
+	o.crash()
 	return o.died
 }
 

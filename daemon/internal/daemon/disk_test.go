@@ -82,7 +82,7 @@ func TestFullDiskIsNamedAndLosesNothing(t *testing.T) {
 		return
 	}
 	w := newWorld(t)
-	testkit.Check(t, syscall.Mount("tmpfs", w.home.Dir, "tmpfs", 0, "size=8m"))
+	testkit.Check(t, syscall.Mount("tmpfs", w.home.Dir, "tmpfs", 0, "size=8m,mode=0700"))
 	t.Cleanup(func() { _ = syscall.Unmount(w.home.Dir, syscall.MNT_DETACH) })
 	w.start(setup{})
 	testkit.Check(t, w.Register(w.ctx, "a"))

@@ -100,6 +100,8 @@ func (w *world) launch(s setup) (up bool) {
 		setupVariable + "=" + string(testkit.Call(json.Marshal(s)).OK(w.t)),
 	}, w.env...)
 	cmd.Stderr = &strings.Builder{}
+	// A test run that is killed runs no clean-up.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	testkit.Check(w.t, cmd.Start())
 	go func() { _ = cmd.Wait(); close(exited) }()
 	w.cmd, w.exited = cmd, exited
