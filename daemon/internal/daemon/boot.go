@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -35,6 +36,8 @@ const drainLimit = time.Second
 // reconcilePatience is how long the boot waits for a reconcile.
 const reconcilePatience = 20 * time.Second
 
+var errConfig = errors.New("the configuration cannot be used")
+
 type daemon struct {
 	home        home.Home
 	config      config.Config
@@ -57,7 +60,7 @@ type daemon struct {
 func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) {
 	d = &daemon{home: h, log: log, options: options, monitor: slow.New(log), restartDue: events.NewBell()}
 	if d.config, err = config.Load(h, os.Getenv); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w: %w", errConfig, err)
 	}
 	if d.db, err = db.Open(h.Database(), d.monitor, options.Database); err != nil {
 		return nil, err
@@ -84,6 +87,7 @@ func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) 
 	d.restarter = &lifecycle.Restarter{
 		Supervised: service.Supervised(), Quiet: options.Quiet, Boot: d.boot, Log: log,
 		AtRisk: d.tasks.Running, Due: d.restartDue.Ring,
+		Bootable: func() error { _, err := config.Load(h, os.Getenv); return err },
 	}
 	return d, err
 }

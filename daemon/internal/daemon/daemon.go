@@ -81,7 +81,7 @@ func run(stop context.Context, h home.Home, log *zap.Logger, options Options) in
 		err = d.serve(stop)
 	}
 	switch {
-	case errors.Is(err, db.ErrDamaged), errors.Is(err, db.ErrNewerSchema):
+	case errors.Is(err, db.ErrDamaged), errors.Is(err, db.ErrNewerSchema), errors.Is(err, errConfig):
 		log.Error(err.Error())
 		return service.ExitIncurable
 	case err != nil:

@@ -19,6 +19,8 @@ type Restarter struct {
 	Log   *zap.Logger
 	// AtRisk lists the tasks that a pause could cut short.
 	AtRisk func() []api.TaskID
+	// Bootable says why the next daemon would refuse to start, if it would.
+	Bootable func() error
 	// Due is called once, when the pause should start.
 	Due func()
 
@@ -41,6 +43,7 @@ func (r *Restarter) ApplyChange(change api.Restart) (api.RestartReply, error) {
 		return api.RestartReply{}, api.Errorf(api.Invalid, "there is no restart mode %q: use %s or %s", change.Mode, api.RestartAlways, api.RestartIfIdle)
 	}
 	reply, tasks := api.RestartReply{Boot: r.Boot.ID}, r.AtRisk()
+	unbootable := r.Bootable()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
@@ -50,6 +53,8 @@ func (r *Restarter) ApplyChange(change api.Restart) (api.RestartReply, error) {
 		reply.Refusal = "the daemon is already stopping"
 	case r.phase == restarting:
 		reply.Queued = true
+	case unbootable != nil:
+		reply.Refusal = "the next daemon would not start: " + unbootable.Error()
 	case change.Mode == api.RestartIfIdle && len(tasks) > 0:
 		reply.Refusal, reply.Tasks = "a shell task is running", tasks
 	default:

@@ -8,8 +8,11 @@ import (
 	"testing"
 
 	"rouse/daemon/api"
+	"rouse/daemon/home"
 	"rouse/watcher/e2e/rig"
 )
+
+var nameOf = map[string]string{daemonUnit: "daemon", watcherUnit: "watcher"}
 
 // A fault takes a unit down, and returns what brings it back if systemd will not.
 type fault func(u *user, unit string, pid int) (repair func())
@@ -32,7 +35,7 @@ var faults = []struct {
 		return nil
 	}},
 	{"request", func(u *user, unit string, _ int) func() {
-		wait := u.Begin("", "restart", map[string]string{daemonUnit: "daemon", watcherUnit: "watcher"}[unit])
+		wait := u.Begin("", "restart", nameOf[unit])
 		return func() { u.Output(wait()) }
 	}},
 	{"watchdog", func(u *user, unit string, pid int) func() {
@@ -151,20 +154,26 @@ func TestUnitsComeBackFromAnyNumberOfCrashesButNotFromTheIncurable(t *testing.T)
 		u.awaitUnit(watcherUnit, watcher)
 	}
 
-	watcher := u.unitPID(watcherUnit)
-	u.Configure("monitor: [")
-	u.own(u.Dir)
-	u.refused(u.Home.ConfigFile, "restart", "watcher")
-	equal(t, "the watcher's pid after a refused restart", u.unitPID(watcherUnit), watcher)
-
-	u.systemctl("stop", daemonUnit, watcherUnit)
-	// It may hold a sound copy of every page.
-	u.Must(os.RemoveAll(u.Home.Database() + "-wal"))
-	u.Must(os.WriteFile(u.Home.Database(), []byte(strings.Repeat("no database ", 1000)), 0))
-	for unit := range programOf {
-		equal(t, "the stop timeout", u.property(unit, "TimeoutStopUSec"), "30s")
-		u.systemctl("start", "--no-block", unit)
+	staysDown := func(unit string) {
+		u.systemctl("restart", "--no-block", unit)
 		u.Await(unit+" has failed for good", func() bool { return u.property(unit, "ActiveState") == "failed" })
 		equal(t, "its exit status", u.property(unit, "ExecMainStatus"), "78")
 	}
+	u.Configure("monitor: [")
+	u.own(u.Dir)
+	for unit, name := range nameOf {
+		equal(t, "the stop timeout", u.property(unit, "TimeoutStopUSec"), "30s")
+		pid := u.unitPID(unit)
+		u.refused(u.Home.ConfigFile, "restart", name)
+		equal(t, "the pid after a refused restart", u.unitPID(unit), pid)
+		staysDown(unit)
+	}
+
+	u.Must(os.Remove(u.Home.ConfigFile))
+	// It may hold a sound copy of every page.
+	u.Must(os.RemoveAll(u.Home.Database() + "-wal"))
+	u.Must(os.WriteFile(u.Home.Database(), []byte(strings.Repeat("no database ", 1000)), 0))
+	u.systemctl("reset-failed")
+	staysDown(daemonUnit)
+	says(t, rig.Read(u.Home.LogFile(home.Daemon)), "damaged")
 }
