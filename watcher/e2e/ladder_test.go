@@ -195,3 +195,14 @@ func TestTouchOfASignalFileCallsTheLadderOff(t *testing.T) {
 	s.leftAlone(ladderDead-ladderGrace, agent)
 	equal(t, "the marker is left", rig.Exists(s.stateFile(agent, "unresponsive-since")), false)
 }
+
+func TestRealAgentWithTouchForHooksIsServedAndComesBackFromAFreeze(t *testing.T) {
+	s := supervise(t, ladderAlone, settings{"receipt_wait_seconds": "2", "term_grace_seconds": "0.5"})
+	agent := s.upWithTouchHooks(s.NewClaude("main"))
+	equal(t, "the answer", agent.Ask("[[say first]]"), "first")
+	s.Freeze(agent.PID())
+	id := agent.Send("[[say second]]")
+	equal(t, "the answer after the freeze", s.AwaitMessage(id, api.Answered).Answer, "second")
+	equal(t, "the respawns", agent.Status().Respawns, 1)
+	seenOnce(t, agent.Conversation().Prompts()[1:], id)
+}

@@ -182,10 +182,10 @@ func TestOverloadedAPIIsRetriedWithBackOff(t *testing.T) {
 }
 
 func TestLimitIsWaitedOutAcrossARestart(t *testing.T) {
-	s := supervise(t, impatient)
+	s := superviseAhead(t, impatient)
 	held, eager := s.NewStandIn("held", standin.Faults{}).Up(), s.NewStandIn("eager", standin.Faults{}).Up()
 	// A limit names a whole minute.
-	reset := time.Now().Add(10 * time.Second).Truncate(time.Minute).Add(time.Minute)
+	reset := time.Now().Add(20 * time.Second).Truncate(time.Minute).Add(time.Minute)
 	var ids []api.MessageID
 	for _, agent := range []*rig.Agent{held, eager} {
 		agent.Set(standin.Faults{FailTurns: standin.Limit, ResetAt: reset, ResetZone: "Asia/Kathmandu"})
@@ -201,8 +201,9 @@ func TestLimitIsWaitedOutAcrossARestart(t *testing.T) {
 	s.explains(held, "healthy (usage-limit)", "Asia/Kathmandu")
 	eager.Pane().Submit("go on")
 	eager.AwaitEvents(standin.Answered, 1)
+	t.Parallel()
 
-	s.awaitSlowly("the held turn is settled", time.Until(reset)+rig.Patience, func() bool { return s.Peek(ids[0]).State.Settled() })
+	s.awaitSlowly("the held turn is settled", max(0, time.Until(reset))+rig.Patience, func() bool { return s.Peek(ids[0]).State.Settled() })
 	s.AwaitMessage(ids[0], api.Answered)
 	framed(t, held.Saw(standin.Prompted), ids[0], ids[0]+".1")
 	if at := held.AwaitEvents(standin.Prompted, 2)[1].At; at.Before(reset) {

@@ -54,7 +54,15 @@ type supervised struct {
 
 func supervise(t *testing.T, layers ...settings) *supervised {
 	t.Helper()
-	s := &supervised{Rig: world(t), t: t}
+	t.Parallel()
+	return superviseAhead(t, layers...)
+}
+
+// superviseAhead is for a test with a long wait. It calls t.Parallel itself once
+// that has begun, so that the wait passes while other tests run.
+func superviseAhead(t *testing.T, layers ...settings) *supervised {
+	t.Helper()
+	s := &supervised{Rig: rig.New(t), t: t}
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
 		s.mu.Lock()

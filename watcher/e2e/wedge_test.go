@@ -14,7 +14,7 @@ import (
 )
 
 func TestFrozenAgentIsBackAtWorkUnderTheDefaults(t *testing.T) {
-	s := supervise(t)
+	s := superviseAhead(t)
 	agent := s.NewClaude("main").Up()
 	first := agent.Send("before", "--wait", "received")
 	s.AwaitMessage(first, api.Answered)
@@ -23,6 +23,7 @@ func TestFrozenAgentIsBackAtWorkUnderTheDefaults(t *testing.T) {
 	id := agent.Send("[[say thawed]]")
 	s.awaitVerdict(agent, "waiting frozen")
 	s.explains(agent, "waiting (frozen)", "unread")
+	t.Parallel()
 
 	// On a starved host the limit is the grace period.
 	s.awaitSlowly("the message is settled", 2*time.Minute+rig.Patience, func() bool { return s.Peek(id).State.Settled() })
