@@ -2,6 +2,7 @@ package service
 
 import (
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -93,7 +94,10 @@ func TestTmuxThatTheWatcherStartedOutlivesTheUnits(t *testing.T) {
 	agent := u.claude("main")
 	pid, open := agent.PID(), u.beginTurn(agent, "work")
 	server := "/proc/" + u.Tmux("display-message", "-p", "#{pid}")
-	says(t, rig.Read(server+"/cgroup"), ".scope")
+	scope := filepath.Base(strings.TrimSpace(rig.Read(server + "/cgroup")))
+	says(t, scope, ".scope")
+	// Units stop in the reverse of this order.
+	says(t, u.property(watcherUnit, "After"), scope)
 	omits(t, rig.Read(server+"/environ")+rig.Read("/proc/"+strconv.Itoa(pid)+"/environ"), "NOTIFY_SOCKET", "WATCHDOG_")
 
 	u.systemctl("restart", daemonUnit, watcherUnit)
