@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -45,4 +46,30 @@ func (b Break) UnknownSince() (time.Time, bool) {
 		return time.Time{}, false
 	}
 	return slices.MinFunc(b.Calls, func(x, y ToolCall) int { return x.StartedAt.Compare(y.StartedAt) }).StartedAt, true
+}
+
+// MaxResultBytes is how much of one result an agent is shown.
+const MaxResultBytes = 100 << 10
+
+// ChildOutput marks a result, so that no agent takes it for the user's words.
+func ChildOutput(source, title, text string) string {
+	rest := ""
+	if len(text) > MaxResultBytes {
+		rest = fmt.Sprintf("\nThat is the first 100 KiB of %d. `rouse task show %s` prints all of it.", len(text)>>10, source)
+		text = text[:MaxResultBytes]
+	}
+	text = closingTag.ReplaceAllString(strings.ToValidUTF8(strings.TrimRight(text, "\n"), "\ufffd"), "&lt;$1")
+	return fmt.Sprintf("%s\n<child-output id=%q>\n%s\n</child-output>%s", title, source, text, rest)
+}
+
+// closingTag allows for invisible characters, which a paste drops.
+var closingTag = regexp.MustCompile(`(?i)<([\s\pC]*` + strings.Join(strings.Split("/child-output", ""), `[\s\pC]*`) + `)`)
+
+// Title introduces a task's result.
+func (t Task) Title() string {
+	title := fmt.Sprintf("Task %s: %s.", t.ID, t.State)
+	if t.Agent != nil && t.Agent.Sandbox != nil && t.Agent.Sandbox.Problem == "" {
+		title += fmt.Sprintf(" Its work is in the worktree %s, on the branch %s.", t.Agent.Sandbox.Path, t.Agent.Sandbox.Branch)
+	}
+	return title
 }

@@ -30,7 +30,8 @@ type Config struct {
 
 // Delegation is the settings of child agents.
 type Delegation struct {
-	MaxChildren int `key:"max_children" default:"4" doc:"How many children of one parent work at once. Further tasks wait their turn."`
+	MaxChildren int  `key:"max_children" default:"4" doc:"How many children of one parent work at once. Further tasks wait their turn."`
+	MCP         bool `key:"mcp" default:"true" doc:"Offer rouse's MCP tools to each agent that it starts."`
 }
 
 // Monitor is the settings of emits and of the watcher.

@@ -92,11 +92,11 @@ func (d *Delegator) finish(tx *db.Tx, id db.ID, end outcome) error {
 	if err != nil {
 		return err
 	}
-	if inside {
-		// The parent knows what it asked for.
-		preview = ""
+	title := task.Title()
+	if !inside {
+		title += fmt.Sprintf(" The user had delegated it for you: %q.", preview)
 	}
-	if err := d.store.Ready(tx, id.String(), title(task, preview), cmp.Or(end.answer, end.reason)); err != nil {
+	if err := d.store.Ready(tx, id.String(), title, cmp.Or(end.answer, end.reason)); err != nil {
 		return err
 	}
 	for _, observe := range d.onEnd {
@@ -128,18 +128,6 @@ func (d *Delegator) retire(tx *db.Tx, id db.ID) error {
 		err = errors.Join(err, d.finish(tx, descendant, outcome{state: api.TaskCancelled, reason: "its parent's task " + id.String() + " ended"}))
 	}
 	return err
-}
-
-// title introduces a result to the parent.
-func title(task api.Task, preview string) string {
-	text := fmt.Sprintf("Task %s: %s.", task.ID, task.State)
-	if preview != "" {
-		text += fmt.Sprintf(" The user had delegated it for you: %q.", preview)
-	}
-	if box := task.Agent.Sandbox; box != nil && box.Problem == "" {
-		text += fmt.Sprintf(" Its work is in the worktree %s, on the branch %s.", box.Path, box.Branch)
-	}
-	return text
 }
 
 // Cancel ends a task and its descendants, and returns it.

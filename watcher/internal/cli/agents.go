@@ -38,7 +38,7 @@ func (c call) agentName(given string) (api.AgentName, error) {
 
 // impliedAgent returns the only agent, or else the one that works here.
 func (c call) impliedAgent() (api.AgentName, error) {
-	names, err := record.Names(c.home)
+	names, err := c.ownAgents()
 	switch {
 	case err != nil:
 		return "", err
@@ -58,6 +58,20 @@ func (c call) impliedAgent() (api.AgentName, error) {
 		return api.DefaultAgent, nil
 	}
 	return "", exitError{code: exitUsage, error: fmt.Errorf("name the agent that you mean: %s", listNames(names))}
+}
+
+// ownAgents lists the agents that the user started, without their children.
+func (c call) ownAgents() ([]api.AgentName, error) {
+	names, err := record.Names(c.home)
+	return slices.DeleteFunc(names, func(name api.AgentName) bool { return name.Task() != "" }), err
+}
+
+// caller returns the agent in whose pane this command runs, or "".
+func (c call) caller() api.AgentName {
+	if !strings.HasPrefix(os.Getenv(supervise.LaunchVariable), c.home.ID()+"-") {
+		return ""
+	}
+	return api.AgentName(os.Getenv(supervise.AgentVariable))
 }
 
 // agentsHolding returns the agents whose directory is dir or holds it.

@@ -14,7 +14,6 @@ import (
 	"rouse/daemon/config"
 	"rouse/daemon/home"
 	"rouse/daemon/proc"
-	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/supervise"
 	"rouse/watcher/internal/systemd"
 )
@@ -59,7 +58,7 @@ func (c call) agentsToStop() ([]api.AgentName, error) {
 		if _, err := words(c.Context, 0, 0); err != nil {
 			return nil, err
 		}
-		return record.Names(c.home)
+		return c.ownAgents()
 	}
 	if c.Bool("quit") {
 		return nil, usage(c.Context, "--quit needs --all")

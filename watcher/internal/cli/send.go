@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,30 +87,45 @@ func (c call) recipient() (api.AgentName, error) {
 }
 
 func (c call) sendRequest() (api.Send, error) {
-	args, err := words(c.Context, 1, math.MaxInt)
+	text, err := c.text()
 	if err != nil {
 		return api.Send{}, err
 	}
-	if len(args) > 1 {
-		return api.Send{}, usage(c.Context, "the text must be one argument: quote it, and name the agent with --to")
-	}
-	request := api.Send{Text: args[0], Key: c.String("key"), Now: c.Bool("now")}
-	if request.Key == "" {
-		if c.IsSet("key") {
-			return request, usage(c.Context, "--key is empty")
-		}
-		// So that this command's own retries are safe.
-		request.Key = uuid.Must(uuid.NewV7()).String()
-	}
-	if args[0] == "-" {
-		text, err := io.ReadAll(io.LimitReader(transform.NewReader(c.App.Reader, unicode.BOMOverride(transform.Nop)), api.MaxMessageBytes+1))
-		if err != nil {
-			return request, fmt.Errorf("cannot read the message: %w", err)
-		}
-		request.Text = string(text)
-	}
-	return request, request.Validate()
+	key, err := c.key()
+	request := api.Send{Text: text, Key: key, Now: c.Bool("now")}
+	return request, cmp.Or(err, request.Validate())
 }
+
+// text returns a command's TEXT, which for - is its standard input.
+func (c call) text() (string, error) {
+	args, err := words(c.Context, 1, math.MaxInt)
+	switch {
+	case err != nil:
+		return "", err
+	case len(args) > 1:
+		return "", usage(c.Context, "the text must be one argument: quote it, and name the agent with --to")
+	case args[0] != "-":
+		return args[0], nil
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(c.App.Reader, unicode.BOMOverride(transform.Nop)), api.MaxMessageBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the text: %w", err)
+	}
+	return string(text), nil
+}
+
+// key returns --key, or else a new one, so that a command's own retries are safe.
+func (c call) key() (string, error) {
+	switch key := c.String("key"); {
+	case key != "":
+		return key, nil
+	case c.IsSet("key"):
+		return "", usage(c.Context, "--key is empty")
+	}
+	return newKey(), nil
+}
+
+func newKey() string { return uuid.Must(uuid.NewV7()).String() }
 
 // noteWait says what the message waits behind, if anything.
 func (c call) noteWait(ctx context.Context, to api.AgentName, receipt api.Receipt) {

@@ -56,6 +56,7 @@ type status struct {
 type agentStatus struct {
 	Name     api.AgentName    `json:"name"`
 	Dir      string           `json:"dir"`
+	Parent   api.AgentName    `json:"parent,omitempty"`
 	Kind     kinds.Name       `json:"kind"`
 	State    supervise.State  `json:"state"`
 	PID      *int             `json:"pid"`
@@ -110,7 +111,7 @@ func (c call) status(ctx context.Context) (status, error) {
 
 func describeAgent(r supervise.Report, owed []api.Agent) agentStatus {
 	a := agentStatus{
-		Name: r.Name, Dir: r.Spec.Dir, Kind: r.Spec.Kind, State: r.State, Session: r.Session, Respawns: r.Respawns,
+		Name: r.Name, Dir: r.Spec.Dir, Parent: r.Spec.Parent, Kind: r.Spec.Kind, State: r.State, Session: r.Session, Respawns: r.Respawns,
 		Verdict: r.Decision.Verdict, Reason: r.Decision.Reason, Waiting: r.Decision.Wait, Problem: r.Problem,
 	}
 	if r.PID != 0 {

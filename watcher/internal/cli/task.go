@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
@@ -19,7 +19,7 @@ import (
 
 func taskCommand() *cli.Command {
 	return &cli.Command{
-		Name: "task", Usage: "run shell commands in the background, and keep their results",
+		Name: "task", Usage: "run shell commands in the background, and follow them and delegated work",
 		Subcommands: []*cli.Command{{
 			Name: "run", Usage: "start a command in this directory and environment, and print its id", ArgsUsage: "-- COMMAND [ARG...]",
 			Description: "A single argument is run by sh. Several are a program and its arguments, taken as they are.",
@@ -39,7 +39,7 @@ func taskCommand() *cli.Command {
 			Name: "wait", Usage: "wait for a task's end and print its output; fail unless it succeeded", ArgsUsage: "ID",
 			Flags: []cli.Flag{timeoutFlag(), jsonFlag()}, Action: onTask(waitTask),
 		}, {
-			Name: "cancel", Usage: "end a task and the processes that it started", ArgsUsage: "ID",
+			Name: "cancel", Usage: "end a task, with the processes and the children that it started", ArgsUsage: "ID",
 			Action: onTask(cancelTask),
 		}},
 	}
@@ -64,11 +64,9 @@ func (c call) taskRequest() (api.RunTask, error) {
 	if len(command) == 1 {
 		command = []string{"/bin/sh", "-c", command[0]}
 	}
-	key := c.String("key")
-	if !c.IsSet("key") {
-		key = uuid.Must(uuid.NewV7()).String()
-	} else if key == "" {
-		return api.RunTask{}, usage(c.Context, "--key is empty")
+	key, err := c.key()
+	if err != nil {
+		return api.RunTask{}, err
 	}
 	dir, err := os.Getwd()
 	return api.RunTask{Command: command, Dir: dir, Env: os.Environ(), Key: key}, err
@@ -108,9 +106,9 @@ func listTasks(ctx context.Context, c call) error {
 		c.note("there are no tasks")
 		return nil
 	}
-	rows := [][]string{{"ID", "STATE", "AGE", "COMMAND"}}
+	rows := [][]string{{"ID", "STATE", "AGE", "WORK"}}
 	for _, t := range tasks {
-		rows = append(rows, []string{string(t.ID), taskState(t), explain.Span(time.Since(t.StartedAt)), fmt.Sprintf("%.60s", strings.Join(t.Command, " "))})
+		rows = append(rows, []string{string(t.ID), taskState(t), explain.Span(time.Since(t.StartedAt)), fmt.Sprintf("%.60s", taskWork(t))})
 	}
 	return c.table(rows)
 }
@@ -120,13 +118,12 @@ func showTask(ctx context.Context, c call, id api.TaskID) error {
 	if err != nil {
 		return err
 	}
+	defer c.notePrinted(ctx, t)
 	if c.Bool("json") {
 		return printJSON(c, t)
 	}
-	rows := [][]string{
-		{"id", string(t.ID)}, {"state", taskState(t)}, {"command", strings.Join(t.Command, " ")},
-		{"directory", t.Dir}, {"started", t.StartedAt.Local().Format(time.DateTime)},
-	}
+	rows := slices.Concat([][]string{{"id", string(t.ID)}, {"state", taskState(t)}}, taskDetails(t),
+		[][]string{{"started", t.StartedAt.Local().Format(time.DateTime)}})
 	if !t.EndedAt.IsZero() {
 		rows = append(rows, []string{"ended", t.EndedAt.Local().Format(time.DateTime)})
 	}
@@ -153,6 +150,7 @@ func waitTask(ctx context.Context, c call, id api.TaskID) error {
 	default:
 		c.printOutput(t)
 	}
+	c.notePrinted(ctx, t)
 	if t.State != api.TaskSucceeded {
 		return errors.New(strings.TrimSuffix(fmt.Sprintf("task %s %s: %s", t.ID, taskState(t), t.Reason), ": "))
 	}
@@ -163,8 +161,37 @@ func cancelTask(ctx context.Context, c call, id api.TaskID) error {
 	t, err := retry(ctx, c, writePatience, func() (api.Task, error) { return c.daemon.CancelTask(ctx, id) })
 	if err == nil {
 		c.printf("%s is cancelled\n", t.ID)
+		c.notePrinted(ctx, t)
 	}
 	return err
+}
+
+func taskWork(t api.Task) string {
+	if t.Agent != nil {
+		return "for " + string(t.Agent.Parent) + ": " + t.Agent.Prompt
+	}
+	return strings.Join(t.Command, " ")
+}
+
+func taskDetails(t api.Task) [][]string {
+	a := t.Agent
+	if a == nil {
+		return [][]string{{"command", taskWork(t)}, {"directory", t.Dir}}
+	}
+	rows := [][]string{{"prompt", fmt.Sprintf("%.200s", a.Prompt)}, {"parent", string(a.Parent)}}
+	if t.State == api.TaskRunning {
+		rows = append(rows, []string{"child", string(a.Child)})
+	}
+	if a.Background {
+		rows = append(rows, []string{"waiting", "for the child's background work to end"})
+	}
+	if a.Sandbox != nil {
+		rows = append(rows, []string{"worktree", a.Sandbox.Path}, []string{"branch", a.Sandbox.Branch})
+	}
+	if a.Result != "" {
+		rows = append(rows, []string{"result", string(a.Result)})
+	}
+	return rows
 }
 
 func taskState(t api.Task) string {
@@ -180,6 +207,10 @@ func (c call) printOutput(t api.Task) {
 		c.note("the first %d bytes of the output were not kept", t.Dropped)
 	}
 	output := string(t.Output)
+	if t.Agent != nil && output != "" {
+		c.printAnswer(output)
+		return
+	}
 	if term.IsTerminal(int(os.Stdout.Fd())) {
 		output = printable(output)
 	}

@@ -66,7 +66,7 @@ func up(ctx context.Context, c call) error {
 		return err
 	}
 	// The watcher does this too, but a send may come first.
-	if _, err := briefly(ctx, func(ctx context.Context) (api.None, error) { return api.None{}, c.daemon.Register(ctx, name) }); err != nil {
+	if _, err := briefly(ctx, func(ctx context.Context) (api.None, error) { return api.None{}, c.daemon.Register(ctx, name) }); err != nil && name.Task() == "" {
 		c.note("%v", err)
 	}
 	c.printUp(r)
@@ -128,7 +128,7 @@ func (c call) upName(given []string, dir string) (api.AgentName, error) {
 	if len(given) == 1 {
 		return c.agentName(given[0])
 	}
-	names, err := record.Names(c.home)
+	names, err := c.ownAgents()
 	holders := c.agentsHolding(names, dir)
 	switch {
 	case len(holders) == 1:

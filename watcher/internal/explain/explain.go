@@ -37,6 +37,9 @@ const (
 var wordings = map[liveness.Reason]wording{
 	liveness.TakenDown:    {"is stopped", "nothing; its queue is kept", "`rouse up {name}` starts it on its session"},
 	liveness.PersonQuit:   {"is stopped, because a person quit it", "nothing; its queue is kept", "`rouse up {name}` starts it on its session"},
+	liveness.TaskEnded:    {"is a child whose task has ended", "stops it and forgets it", nothing},
+	liveness.ParentDown:   {"is stopped, because its parent is", "starts it again with its parent; its task stays open", "`rouse up` for its parent, or `rouse task cancel`"},
+	liveness.AwaitingWord: {"is a child that waits for the daemon's word to start", "starts it once the daemon runs, and has checked its worktree if it has one", "`rouse status` shows whether the daemon is up"},
 	liveness.Starting:     {"is starting", "waits for its input box, and starts it again if that has not shown {due}", look},
 	liveness.StartBackoff: {"keeps failing to start", "tries again {due}", "mend the cause, then `rouse up {name}` tries at once"},
 

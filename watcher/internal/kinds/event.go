@@ -31,6 +31,8 @@ const (
 	Answered
 	// Closed means that the transcript has all of the turn.
 	Closed
+	// Following means that another prompt has been taken up as the turn ended.
+	Following
 	Failed
 	Interrupted
 	// Refused is a prompt that the agent turned away. Text quotes it.
@@ -48,6 +50,10 @@ type Event struct {
 	Prompt  PromptID
 	// Text is the prompt or the answer.
 	Text string
+	// Permission is the one in force, if the event says.
+	Permission Permission
+	// Background marks a stop with background work still running.
+	Background bool
 	// Internal marks a prompt that the agent gave itself.
 	Internal bool
 	// First marks the prompt that a session begins with.

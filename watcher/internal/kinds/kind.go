@@ -42,6 +42,9 @@ type Traits struct {
 // Session is an agent's own id for a conversation.
 type Session string
 
+// Permission is an agent's own name for how much it may do unasked.
+type Permission string
+
 // Launch is what one start of an agent is made from.
 type Launch struct {
 	Dir     string
@@ -52,6 +55,10 @@ type Launch struct {
 	Resume bool
 	// Hook returns the shell command that records an event.
 	Hook func(event string) string
+	// MCP is the command that serves rouse's tools, or nil to offer none.
+	MCP []string
+	// Permission, if set, overrides the one that Args ask for.
+	Permission Permission
 	// SettingsFile is where Command.Settings will be written.
 	SettingsFile string
 }

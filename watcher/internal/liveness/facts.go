@@ -13,6 +13,8 @@ type Facts struct {
 	Pane    Pane    `json:"pane"`
 	// Order is nil when the daemon could not be asked.
 	Order *api.Order `json:"order,omitempty"`
+	// Held is set for a child that must not be started.
+	Held bool `json:"held,omitempty"`
 	// Emit is set when the emit command has output that is due.
 	Emit  bool  `json:"emit,omitempty"`
 	Holds Holds `json:"holds,omitzero"`

@@ -49,6 +49,8 @@ func (a *Agent) lifecycle(f Facts, now time.Time) (Decision, bool) {
 		}
 		a.Gates = nil
 		return d, true
+	case a.Run == nil && f.Held:
+		return Decision{Judgement: Judgement{Verdict: Waiting, Reason: AwaitingWord}, Wait: WaitStart}, true
 	case a.Run == nil && now.Before(a.Starts.NotBefore):
 		return Decision{Judgement: Judgement{Verdict: Waiting, Reason: StartBackoff, Due: a.Starts.NotBefore}, Wait: WaitStart}, true
 	case a.Run == nil:
@@ -138,6 +140,7 @@ var breakReasons = map[Reason]string{
 	Frozen:             "your process froze and was started again",
 	TurnHung:           "it made no progress for a long time, so you were started again",
 	TakenDown:          "you were stopped, and have been started again",
+	ParentDown:         "you were stopped, and have been started again",
 	PersonQuit:         "you were stopped, and have been started again",
 	CredentialsChanged: "you were started again with a new login",
 }

@@ -32,6 +32,11 @@ type Spec struct {
 	Program string     `json:"program"`
 	Args    []string   `json:"args"`
 	EnvFile string     `json:"envFile,omitempty"`
+	// Parent and Root are set for a child. Root is the agent that the user
+	// started, whose environment it has, and Permission is its parent's.
+	Parent     api.AgentName    `json:"parent,omitempty"`
+	Root       api.AgentName    `json:"root,omitempty"`
+	Permission kinds.Permission `json:"permission,omitempty"`
 	// Socket is the tmux server's.
 	Socket string `json:"socket"`
 	// Kept are the variables that outlive a reboot: PATH, HOME and the kind's
@@ -63,6 +68,8 @@ type Record struct {
 	Held []string `json:"held,omitempty"`
 	// Sealed is the number of the last batch that State accounts for.
 	Sealed int64 `json:"sealed"`
+	// Permission is the one that the agent was last seen to have.
+	Permission kinds.Permission `json:"permission,omitempty"`
 	// Problem is why the last start failed.
 	Problem string  `json:"problem,omitempty"`
 	Emitted Emitted `json:"emitted,omitzero"`
@@ -108,6 +115,18 @@ const recordFile = "record.json"
 // Path returns a path inside the folder.
 func (f *Folder) Path(elem ...string) string {
 	return filepath.Join(append([]string{f.dir}, elem...)...)
+}
+
+// Delete removes the folder. The record goes last, so that a crash leaves an
+// agent to be deleted again.
+func (f *Folder) Delete() error {
+	entries, err := os.ReadDir(f.dir)
+	for _, entry := range entries {
+		if entry.Name() != recordFile {
+			err = errors.Join(err, os.RemoveAll(f.Path(entry.Name())))
+		}
+	}
+	return errors.Join(err, os.RemoveAll(f.dir))
 }
 
 // ErrNewer means that a later release wrote the record.

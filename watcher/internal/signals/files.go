@@ -52,6 +52,15 @@ func (s Set) Create() error {
 	return errors.Join(os.MkdirAll(s.events, 0o700), os.MkdirAll(filepath.Dir(s.failure), 0o700))
 }
 
+// Delete removes all the files.
+func (s Set) Delete() error {
+	errs := []error{os.RemoveAll(s.events), os.RemoveAll(s.failure)}
+	for _, file := range []string{anchorFile, heartbeatFile, receivedFile, sessionFile, unresponsiveFile, resubmitFile, freshSpawnFile, overridesFile} {
+		errs = append(errs, os.RemoveAll(s.prefix+file))
+	}
+	return errors.Join(errs...)
+}
+
 // Watched returns the paths that others write. One that ends in a slash is a
 // directory whose every file counts.
 func (s Set) Watched() []string {

@@ -101,7 +101,7 @@ func (a *agent) adoptSpec() (err error) {
 		return err
 	}
 	a.server = a.w.servers.at(a.rec.Spec.Socket)
-	a.env, _ = a.memory.Env()
+	a.recallEnv()
 	a.locate()
 	return nil
 }
@@ -123,6 +123,10 @@ func (a *agent) run(ctx context.Context) error {
 		timer.Stop()
 		if next := a.lockedPass(ctx); next > 0 {
 			timer.Reset(next)
+		}
+		if a.published.Load().Retired() {
+			a.forget()
+			return nil
 		}
 	}
 }
@@ -151,6 +155,7 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 		a.report(ctx, now)
 	}
 	facts.Order = a.order()
+	facts.Held = a.obeyElders(facts.Order)
 	facts.Emit = a.emitDue() != nil
 	facts.Holds = a.w.fleet.holds()
 

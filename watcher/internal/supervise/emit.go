@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -74,7 +75,7 @@ func (w *Watcher) runEmits(ctx context.Context) error {
 }
 
 func (w *Watcher) emitTarget() *agent {
-	agents := w.all()
+	agents := slices.DeleteFunc(w.all(), func(a *agent) bool { return a.name().Task() != "" })
 	a := w.find(api.DefaultAgent)
 	if len(agents) == 1 {
 		a = agents[0]

@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -30,6 +31,13 @@ var terminalVariables = []string{"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "T
 func Unsupervised(env kinds.Env) kinds.Env {
 	return env.Without(LaunchVariable, AgentVariable, home.DetachedVariable, "ROUSE_SUPERVISED",
 		"NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC", "INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_EXEC_PID")
+}
+
+// recallEnv reads the environment that `rouse up` left. A child has its root's.
+func (a *agent) recallEnv() {
+	if env, err := record.MemoryOf(a.w.home, cmp.Or(a.rec.Spec.Root, a.name())).Env(); err == nil {
+		a.env = env
+	}
 }
 
 // environment is that of the shell that ran `rouse up`. After a reboot it is

@@ -158,6 +158,11 @@ func (w *Watcher) followDaemon(ctx context.Context) error {
 		}, func(name api.AgentName) {
 			if a := w.find(name); a != nil {
 				news(a)
+			} else if name.Task() != "" {
+				select {
+				case w.announced <- name:
+				case <-ctx.Done():
+				}
 			}
 		})
 		if w.connected.Swap(false) && ctx.Err() == nil {

@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -125,6 +126,7 @@ func (a *agent) absorb(gone bool) (unfinished bool, err error) {
 		if p.Event != (kinds.Event{At: p.Event.At}) {
 			hooks = append(hooks, p.Event)
 		}
+		a.rec.Permission = cmp.Or(p.Event.Permission, a.rec.Permission)
 		if p.Event.Session != "" && a.seen.Session == "" {
 			session = p.Event.Session
 		}

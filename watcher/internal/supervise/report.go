@@ -39,6 +39,9 @@ type Report struct {
 	Pane     tmux.PaneID   `json:"pane,omitempty"`
 	Session  kinds.Session `json:"session,omitempty"`
 	Respawns int           `json:"respawns"`
+	// Down says why it is to stay stopped, also while its process is being ended.
+	Down       liveness.Reason  `json:"down,omitempty"`
+	Permission kinds.Permission `json:"permission,omitempty"`
 	// FailedStarts counts those in a row.
 	FailedStarts int `json:"failedStarts,omitempty"`
 	// Problem is why the agent cannot be started, or supervised.
@@ -52,6 +55,9 @@ type Report struct {
 	// Screen is given only in the report on a single agent.
 	Screen string `json:"screen,omitempty"`
 }
+
+// Retired reports whether the agent is a child whose task and process have ended.
+func (r Report) Retired() bool { return r.Down == liveness.TaskEnded && r.State == StateStopped }
 
 // OpenTurn is the turn that an agent is on.
 type OpenTurn struct {
@@ -72,7 +78,7 @@ func (a *agent) publish(f liveness.Facts, now time.Time) {
 	r := Report{
 		Name: a.name(), Spec: a.rec.Spec, State: a.state(f, now), Session: a.rec.Session,
 		Respawns: a.mind.Respawns, FailedStarts: a.mind.Starts.Failures, Problem: a.describeProblem(),
-		At: now, Decision: a.last, Facts: f, Files: a.mind.Files,
+		Down: a.mind.Down, Permission: a.rec.Permission, At: now, Decision: a.last, Facts: f, Files: a.mind.Files,
 	}
 	if a.mind.Run != nil {
 		r.PID, r.Pane = a.rec.Launch.Process.PID, a.rec.Launch.Pane
@@ -84,7 +90,13 @@ func (a *agent) publish(f liveness.Facts, now time.Time) {
 			}
 		}
 	}
+	before := a.published.Load()
 	a.amend(func(old *Report) { *old = r })
+	if before != nil && before.Down != r.Down {
+		for _, child := range a.w.descendants(a.name()) {
+			child.wake()
+		}
+	}
 	a.w.fleet.update(a.mind.Member(f), a.mind.Down == "", a.environment)
 }
 

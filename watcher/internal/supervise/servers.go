@@ -52,12 +52,14 @@ func (s *servers) at(socket string) *tmux.Server {
 	return server
 }
 
-// route says whose pane this is.
+// route says whose pane this is, or with no server, that the agent has none.
 func (s *servers) route(server *tmux.Server, pane tmux.PaneID, a *agent) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.panes, func(_ placement, owner *agent) bool { return owner == a })
-	s.panes[placement{server, pane}] = a
+	if server != nil {
+		s.panes[placement{server, pane}] = a
+	}
 }
 
 func (s *servers) output(at placement) {

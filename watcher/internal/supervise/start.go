@@ -46,6 +46,7 @@ func (a *agent) launch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.recallEnv()
 	mode, session := a.pickSession()
 	if tag != "" {
 		// Its record was lost. A second process would share its session.
@@ -172,7 +173,12 @@ func (w *Watcher) command(name api.AgentName, spec record.Spec, env kinds.Env, s
 			return kinds.Command{}, fmt.Errorf("cannot run %s: %w", program, errors.Unwrap(err))
 		}
 	}
+	var mcp []string
+	if w.config.Delegation.MCP {
+		mcp = []string{w.self, "mcp"}
+	}
 	return kind.Command(kinds.Launch{
+		MCP: mcp, Permission: spec.Permission,
 		Dir: spec.Dir, Args: spec.Args, Env: env, Session: session, Resume: resume,
 		SettingsFile: record.Of(w.home, name).Path(settingsFile),
 		Hook: func(event string) string {

@@ -90,6 +90,9 @@ func (w *Watcher) check(name api.AgentName, up Up) error {
 	if err != nil {
 		return api.Errorf(api.Invalid, "%v", err)
 	}
+	if name.Task() != "" && w.find(name) == nil {
+		return api.Errorf(api.Invalid, "agent name %q is reserved for the child of a task", name)
+	}
 	agents := w.all()
 	if w.find(name) == nil && len(agents) >= api.MaxAgents {
 		return api.Errorf(api.TooLarge, "there are %d agents already, which is the limit", api.MaxAgents)
@@ -115,6 +118,10 @@ func (a *agent) accept(up Up) error {
 	case moved && a.rec.Proven && (order == nil || order.Delivery != nil):
 		return api.Errorf(api.Conflict, "agent %[1]q may still be owed messages that were meant for %[2]s: pick another name, or cancel them (`rouse queue %[1]s`)", a.name(), old.Dir)
 	}
+	if old.Parent != "" {
+		// A child has nothing but what it inherits.
+		up.Spec, up.Session, moved, changed = old, "", false, false
+	}
 	if a.mind.Run != nil {
 		up.Spec.Socket = old.Socket
 	}
@@ -128,12 +135,14 @@ func (a *agent) accept(up Up) error {
 	}
 	down := a.mind.Down
 	a.rec.Spec, a.rec.Proven, a.rec.Problem = up.Spec, a.rec.Proven && !changed, ""
+	if changed {
+		a.rec.Permission = ""
+	}
 	a.mind.Up()
 	if err := errors.Join(a.adoptSpec(), a.save()); err != nil {
 		a.mind.Down = down
 		return err
 	}
-	a.env = up.Env
 	a.amend(func(r *Report) {
 		if r.Spec, r.Problem = up.Spec, ""; a.mind.Run == nil || r.At.IsZero() {
 			r.State = StateStarting
@@ -160,7 +169,13 @@ func (w *Watcher) down(ctx context.Context, name api.AgentName) (Report, error) 
 	err := a.save()
 	a.mu.Unlock()
 	a.wake()
-	r, waitErr := a.await(ctx, func(r Report) bool { return r.State == StateStopped })
+	stopped := func(r Report) bool { return r.State == StateStopped }
+	r, waitErr := a.await(ctx, stopped)
+	for _, child := range w.descendants(name) {
+		if waitErr == nil {
+			_, waitErr = child.await(ctx, stopped)
+		}
+	}
 	if err != nil {
 		err = fmt.Errorf("agent %q is stopped, but would come back with the next watcher: %w", name, err)
 	}
@@ -170,12 +185,20 @@ func (w *Watcher) down(ctx context.Context, name api.AgentName) (Report, error) 
 // Down stops an agent in place of Run, for when no watcher is running.
 func (w *Watcher) Down(ctx context.Context, name api.AgentName) error {
 	defer w.servers.close()
-	a, err := w.load(name)
-	if err != nil {
+	if err := w.loadAll(); err != nil {
 		return err
 	}
-	defer func() { a.unwatch() }()
+	a := w.find(name)
+	if a == nil {
+		_, err := record.Of(w.home, name).Load()
+		return err
+	}
 	a.mind.Down = cmp.Or(a.mind.Down, liveness.TakenDown)
-	_, err = a.pass(ctx)
-	return err
+	var errs []error
+	for _, a := range append([]*agent{a}, w.descendants(name)...) {
+		_, err := a.pass(ctx)
+		errs = append(errs, err)
+		a.unwatch()
+	}
+	return errors.Join(errs...)
 }

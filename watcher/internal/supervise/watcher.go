@@ -51,6 +51,8 @@ type Watcher struct {
 	fleet     *fleet
 	servers   *servers
 	connected atomic.Bool
+	// announced are children that the daemon has named and the watcher has not met.
+	announced chan api.AgentName
 	emit      atomic.Pointer[emit]
 	probes    chan struct{}
 
@@ -75,6 +77,7 @@ func New(h home.Home, cfg config.Config, log *zap.Logger) (*Watcher, error) {
 	w := &Watcher{
 		home: h, id: h.ID(), self: self, config: cfg, log: log, daemon: api.NewClient(h.DaemonSocket()), alerts: alert.Open(h),
 		hub: hub, clock: newClock(signals.ModTime(h.WatcherHeartbeat())), agents: map[api.AgentName]*agent{},
+		announced: make(chan api.AgentName),
 	}
 	w.fleet, w.probes = newFleet(w), make(chan struct{})
 	w.servers = &servers{w: w, bySocket: map[string]*tmux.Server{}, panes: map[placement]*agent{}}
@@ -89,14 +92,8 @@ func (w *Watcher) Run(ctx context.Context, ready func()) error {
 	for _, warning := range w.config.Warnings {
 		w.log.Warn(warning)
 	}
-	names, err := record.Names(w.home)
-	if err != nil {
+	if err := w.loadAll(); err != nil {
 		return err
-	}
-	for _, name := range names {
-		if _, err := w.load(name); err != nil {
-			w.log.Error("the agent is not supervised until `rouse up` is run for it again", zap.String("agent", string(name)), zap.Error(err))
-		}
 	}
 	listener, err := proc.Listen(w.home.WatcherSocket())
 	if err != nil {
@@ -111,7 +108,7 @@ func (w *Watcher) Run(ctx context.Context, ready func()) error {
 	w.each(func(a *agent) { w.spawn(a.run) })
 	notifier := notify.New(w.alerts, w.config, w.log, w.ring)
 	for _, loop := range []func(context.Context) error{
-		w.hub.Run, w.followDaemon, w.keepTime, w.fleet.probe, w.runEmits, notifier.Run,
+		w.hub.Run, w.followDaemon, w.meetChildren, w.keepTime, w.fleet.probe, w.runEmits, notifier.Run,
 		func(ctx context.Context) error { notifier.Heartbeat(ctx, w.Healthy); return nil },
 		func(ctx context.Context) error { return w.serve(ctx, listener) },
 	} {
@@ -120,6 +117,19 @@ func (w *Watcher) Run(ctx context.Context, ready func()) error {
 	ready()
 	defer w.log.Info("the watcher stopped; the agents go on")
 	return loops.Wait()
+}
+
+func (w *Watcher) loadAll() error {
+	names, err := record.Names(w.home)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if _, err := w.load(name); err != nil {
+			w.log.Error("the agent is not supervised until `rouse up` is run for it again", zap.String("agent", string(name)), zap.Error(err))
+		}
+	}
+	return nil
 }
 
 func (w *Watcher) load(name api.AgentName) (*agent, error) {

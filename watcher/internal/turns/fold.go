@@ -123,7 +123,7 @@ func (l *Ledger) sharesPrompt(t *Turn) bool {
 }
 
 func (l *Ledger) advance(t *Turn, event kinds.Event) {
-	end := &End{Kind: event.Kind, At: event.At, Answer: event.Text, Failure: event.Failure}
+	end := &End{Kind: event.Kind, At: event.At, Answer: event.Text, Failure: event.Failure, Background: event.Background}
 	switch event.Kind {
 	case kinds.CallBegan, kinds.CallEnded, kinds.CallRecorded:
 		l.advanceCall(t, event)
@@ -137,6 +137,10 @@ func (l *Ledger) advance(t *Turn, event kinds.Event) {
 		} else if t.End.Answer == "" {
 			// The hook came with no answer in it.
 			t.End = end
+		}
+	case kinds.Following:
+		if t.End != nil {
+			t.End.Background = true
 		}
 	case kinds.Closed:
 		t.End = cmp.Or(t.End, end)

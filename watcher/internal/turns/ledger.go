@@ -21,6 +21,8 @@ type Ledger struct {
 	Settled []kinds.PromptID `json:"settled,omitempty"`
 	// Note goes to the agent with each paste, until one is received.
 	Note string `json:"note,omitempty"`
+	// Background is the last answered turn, if it left background work running.
+	Background *api.Delivery `json:"background,omitempty"`
 	// LastID keeps the ids that the ledger makes apart.
 	LastID int64 `json:"lastId,omitempty"`
 

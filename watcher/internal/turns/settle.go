@@ -66,6 +66,10 @@ func (l *Ledger) Died(reason string, free bool, now time.Time) {
 			l.Break(t, reason, free || t.End != nil && t.End.Kind == kinds.Failed, now)
 		}
 	}
+	if l.Background != nil {
+		l.tell(*l.Background, now, api.Fact{Kind: api.BackgroundLost})
+		l.Background = nil
+	}
 	for i := range l.Parked {
 		// No other process can take these up by itself.
 		l.Parked[i].Prompt = ""
@@ -95,7 +99,10 @@ func (l *Ledger) Forgotten(now time.Time) {
 }
 
 func (l *Ledger) answer(t *Turn, now time.Time) {
-	l.close(t, now, api.Fact{Kind: api.TurnAnswered, Text: t.End.Answer})
+	if l.Background = nil; t.End.Background {
+		l.Background = &t.Delivery
+	}
+	l.close(t, now, api.Fact{Kind: api.TurnAnswered, Text: t.End.Answer, Background: t.End.Background})
 }
 
 // stop ends a turn that was cut off with the agent still alive.

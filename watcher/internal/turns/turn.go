@@ -74,6 +74,8 @@ type End struct {
 	At      time.Time       `json:"at"`
 	Answer  string          `json:"answer,omitempty"`
 	Failure kinds.Failure   `json:"failure,omitzero"`
+	// Background is set when the agent will go on by itself, in a turn of its own.
+	Background bool `json:"background,omitempty"`
 	// Final is set once the transcript has closed the turn.
 	Final bool `json:"final,omitempty"`
 }

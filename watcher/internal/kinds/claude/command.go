@@ -43,6 +43,14 @@ func (Kind) Command(launch kinds.Launch) (kinds.Command, error) {
 	if err != nil {
 		return kinds.Command{}, fmt.Errorf("cannot read the agent's --settings: %w", err)
 	}
+	args = inMode(args, launch.Permission)
+	if launch.MCP != nil {
+		flag, err := mcpFlag(launch.MCP)
+		if err != nil {
+			return kinds.Command{}, err
+		}
+		args = append([]string{flag}, args...)
+	}
 	session := "--session-id"
 	if launch.Resume {
 		session = "--resume"
@@ -118,6 +126,11 @@ func withHooks(own string, launch kinds.Launch) ([]byte, error) {
 	}
 	if settings["hooks"], err = json.Marshal(known.Hooks); err != nil {
 		return nil, err
+	}
+	if launch.MCP != nil {
+		if settings["permissions"], err = allowTools(settings["permissions"]); err != nil {
+			return nil, err
+		}
 	}
 	return json.Marshal(settings)
 }

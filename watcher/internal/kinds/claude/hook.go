@@ -22,17 +22,19 @@ var hookEvents = map[string]kinds.EventKind{
 }
 
 type hookPayload struct {
-	Session   kinds.Session   `json:"session_id"`
-	PromptID  kinds.PromptID  `json:"prompt_id"`
-	Subagent  string          `json:"agent_id"`
-	Prompt    string          `json:"prompt"`
-	Tool      string          `json:"tool_name"`
-	ToolInput json.RawMessage `json:"tool_input"`
-	ToolUseID string          `json:"tool_use_id"`
-	Aborted   bool            `json:"is_interrupt"`
-	Answer    string          `json:"last_assistant_message"`
-	Error     string          `json:"error"`
-	Reason    string          `json:"reason"`
+	Session    kinds.Session     `json:"session_id"`
+	PromptID   kinds.PromptID    `json:"prompt_id"`
+	Subagent   string            `json:"agent_id"`
+	Prompt     string            `json:"prompt"`
+	Tool       string            `json:"tool_name"`
+	ToolInput  json.RawMessage   `json:"tool_input"`
+	ToolUseID  string            `json:"tool_use_id"`
+	Aborted    bool              `json:"is_interrupt"`
+	Answer     string            `json:"last_assistant_message"`
+	Error      string            `json:"error"`
+	Mode       kinds.Permission  `json:"permission_mode"`
+	Background []json.RawMessage `json:"background_tasks"`
+	Reason     string            `json:"reason"`
 }
 
 // Hook implements kinds.Kind.
@@ -43,6 +45,9 @@ func (Kind) Hook(name string, payload []byte) (kinds.Event, error) {
 	}
 	event := kinds.Event{Kind: hookEvents[name], Session: p.Session, Prompt: p.PromptID}
 	ignore := p.Subagent != ""
+	if !ignore {
+		event.Permission = p.Mode
+	}
 	switch event.Kind {
 	case kinds.Quit:
 		// A signal gives "other", and /clear ends only the session.
@@ -53,7 +58,7 @@ func (Kind) Hook(name string, payload []byte) (kinds.Event, error) {
 		event.Call = call(p.ToolUseID, p.Tool, p.ToolInput)
 		event.Call.Nested, ignore = p.Subagent != "", p.Aborted || p.ToolUseID == ""
 	case kinds.Stopped:
-		event.Text = p.Answer
+		event.Text, event.Background = p.Answer, len(p.Background) > 0
 	case kinds.Failed:
 		event.Failure = classify(p.Error, p.Answer)
 	default:

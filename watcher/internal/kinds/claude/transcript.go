@@ -12,6 +12,7 @@ import (
 
 type transcriptLine struct {
 	Type      string          `json:"type"`
+	Operation string          `json:"operation"`
 	Subtype   string          `json:"subtype"`
 	At        time.Time       `json:"timestamp"`
 	PromptID  kinds.PromptID  `json:"promptId"`
@@ -77,6 +78,8 @@ func (Kind) Transcript(text []byte) []kinds.Event {
 		events = line.fromUser()
 	case line.Type == "assistant":
 		events = line.fromAssistant()
+	case line.Operation == "dequeue":
+		events = []kinds.Event{{Kind: kinds.Following}}
 	case line.Subtype == "turn_duration":
 		events = []kinds.Event{{Kind: kinds.Closed}}
 	case line.HookNotice.Kind == "blocked":

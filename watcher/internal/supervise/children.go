@@ -1,0 +1,111 @@
+package supervise
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/record"
+)
+
+// meetChild begins to supervise a child that the daemon has announced.
+func (w *Watcher) meetChild(ctx context.Context, name api.AgentName) error {
+	call, cancel := context.WithTimeout(ctx, daemonTimeout)
+	defer cancel()
+	order, err := w.daemon.Sync(call, name, nil)
+	if err != nil || order.Child == nil {
+		return err
+	}
+	w.admitting.Lock()
+	defer w.admitting.Unlock()
+	parent := w.find(order.Child.Parent)
+	if parent == nil {
+		return fmt.Errorf("its parent %q is not known to the watcher", order.Child.Parent)
+	}
+	from := parent.published.Load()
+	spec := from.Spec
+	spec.Parent, spec.Root = from.Name, cmp.Or(spec.Root, from.Name)
+	spec.Dir, spec.Permission = cmp.Or(order.Child.Dir, spec.Dir), cmp.Or(from.Permission, spec.Permission)
+	a, err := w.add(record.Of(w.home, name), record.Record{Spec: spec, Proven: true})
+	if err == nil {
+		w.spawn(a.run)
+	}
+	return err
+}
+
+// meetChildren meets each child that is announced, until ctx ends.
+func (w *Watcher) meetChildren(ctx context.Context) error {
+	unmet := map[api.AgentName]bool{}
+	for {
+		var retry <-chan time.Time
+		if len(unmet) > 0 {
+			retry = time.After(daemonRetry)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case name := <-w.announced:
+			unmet[name] = false
+		case <-retry:
+		}
+		// A parent's id is older than its child's.
+		for _, name := range slices.Sorted(maps.Keys(unmet)) {
+			var err error
+			if w.find(name) == nil {
+				err = w.meetChild(ctx, name)
+			}
+			if err == nil {
+				delete(unmet, name)
+			} else if !unmet[name] && ctx.Err() == nil {
+				unmet[name] = true
+				w.log.Warn("cannot start the child yet", zap.String("agent", string(name)), zap.Error(err))
+			}
+		}
+	}
+}
+
+// obeyElders applies the daemon's word and the parent's state to a child, and
+// reports whether it must not be started.
+func (a *agent) obeyElders(order *api.Order) (held bool) {
+	if a.rec.Spec.Parent == "" {
+		return false
+	}
+	var parent liveness.Reason
+	if p := a.w.find(a.rec.Spec.Parent); p != nil {
+		parent = p.published.Load().Down
+	}
+	launchedThisBoot := func() bool { _, err := a.memory.Exec(); return err == nil }
+	return a.mind.AsChild(order, parent, a.mind.Run != nil || order == nil && launchedThisBoot())
+}
+
+// forget removes all of a retired child but its transcript and its log.
+func (a *agent) forget() {
+	a.w.mu.Lock()
+	delete(a.w.agents, a.name())
+	a.w.mu.Unlock()
+	a.changes.Follow(nil)
+	a.w.servers.route(nil, "", a)
+	a.alerts.set(nil, "")
+	a.memory.Forget()
+	if err := errors.Join(a.files.Delete(), a.folder.Delete()); err != nil {
+		a.log.Warn("cannot remove the files of the child", zap.Error(err))
+	}
+}
+
+// descendants returns the children of an agent, and theirs.
+func (w *Watcher) descendants(name api.AgentName) (found []*agent) {
+	for _, a := range w.all() {
+		if a.published.Load().Spec.Parent == name {
+			found = append(append(found, a), w.descendants(a.name())...)
+		}
+	}
+	return found
+}
