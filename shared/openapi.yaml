@@ -226,6 +226,135 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: '#/components/schemas/Task'}}}
         default: {$ref: '#/components/responses/Error'}
+  /workflows:
+    post:
+      operationId: runWorkflow
+      summary: Check a workflow file and start it. The reply comes once it is on disk.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/RunWorkflow'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Workflow'}}}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      operationId: workflows
+      summary: List workflows without their steps, newest first.
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Workflow'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /workflows/{id}:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    get:
+      operationId: workflow
+      summary: Read a workflow as it stands.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Workflow'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /workflows/{id}/changes:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    get:
+      operationId: workflowChanges
+      summary: Wait until a workflow is past a version or has ended, and read it with the steps that changed since.
+      parameters:
+        - {name: after, in: query, required: true, schema: {type: integer}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Workflow'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /workflows/{id}/result:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    get:
+      operationId: waitWorkflow
+      summary: Read a workflow once it has ended.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Workflow'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /workflows/{id}/steps/{name}:
+    parameters: [{$ref: '#/components/parameters/id'}, {name: name, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: step
+      summary: Read one step, with its output.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Step'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /workflows/{id}/cancel:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    post:
+      operationId: cancelWorkflow
+      summary: Stop a workflow. The reply comes once its steps have ended.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Workflow'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /workflows/{id}/retry:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    post:
+      operationId: retryWorkflow
+      summary: Run again the steps that did not succeed.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/RetryWorkflow'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Workflow'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /schedules:
+    post:
+      operationId: addSchedule
+      summary: Store a schedule.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/AddSchedule'}}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Schedule'}}}
+        default: {$ref: '#/components/responses/Error'}
+    get:
+      operationId: schedules
+      summary: List the schedules, oldest first.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Schedule'}}}}
+        default: {$ref: '#/components/responses/Error'}
+  /schedules/{id}:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    delete:
+      operationId: removeSchedule
+      summary: Forget a schedule and its history. A run that has begun goes on.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Schedule'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /schedules/{id}/runs:
+    parameters: [{$ref: '#/components/parameters/id'}]
+    get:
+      operationId: scheduledRuns
+      summary: List the runs of a schedule, newest first.
+      parameters:
+        - {$ref: '#/components/parameters/limit'}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/ScheduledRun'}}}}
+        default: {$ref: '#/components/responses/Error'}
   /system/restart:
     post:
       operationId: restart
@@ -441,6 +570,7 @@ components:
       required: [text]
       properties:
         text: {type: string}
+        once: {type: boolean, description: 'A scheduled run: if its turn breaks, nobody continues it.'}
         repeat: {type: boolean, description: 'This attempt had already begun.'}
     Change:
       type: object
@@ -538,6 +668,124 @@ components:
       additionalProperties: false
       properties:
         force: {type: boolean, description: 'Also delete uncommitted or unmerged work.'}
+    RunState: {type: string, enum: [pending, running, succeeded, failed, interrupted, cancelled, skipped]}
+    WorkKind: {type: string, enum: [message, delegate, command, workflow]}
+    Starter:
+      type: object
+      additionalProperties: false
+      properties:
+        agent: {$ref: '#/components/schemas/AgentName'}
+        dir: {type: string, description: 'The directory of that agent, which a worktree is made from.'}
+        notify: {type: boolean, description: 'The outcome is a result that the agent is owed.'}
+    WorkflowFile:
+      type: object
+      additionalProperties: false
+      required: [path, content]
+      properties:
+        path: {type: string, description: 'Only names the file.'}
+        content: {type: string, format: byte, description: 'At most 4 MiB.'}
+    RunWorkflow:
+      type: object
+      additionalProperties: false
+      required: [file, dir]
+      properties:
+        file: {$ref: '#/components/schemas/WorkflowFile'}
+        starter: {$ref: '#/components/schemas/Starter'}
+        dir: {type: string, description: 'An absolute path.'}
+        env: {type: string, format: byte, description: 'NAME=VALUE pairs with a NUL between them. Only PATH and HOME are stored.'}
+        key: {type: string, description: 'At most 256 bytes. A repeat under one key is stored once.'}
+    RetryWorkflow:
+      type: object
+      additionalProperties: false
+      properties:
+        env: {type: string, format: byte, description: 'NAME=VALUE pairs with a NUL between them. Only PATH and HOME are stored.'}
+        key: {type: string, description: 'A repeat under the key of the last retry changes nothing.'}
+    Workflow:
+      type: object
+      additionalProperties: false
+      required: [id, name, state, dir, total, succeeded, version, startedAt]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        name: {type: string}
+        state: {$ref: '#/components/schemas/RunState'}
+        reason: {type: string}
+        dir: {type: string}
+        starter: {$ref: '#/components/schemas/Starter'}
+        total: {type: integer, minimum: 0}
+        succeeded: {type: integer, minimum: 0}
+        version: {type: integer, description: 'Rises with each change to a step.'}
+        result: {type: string, description: 'What went wrong, and the outputs of the steps that no other needs.'}
+        steps: {type: array, items: {$ref: '#/components/schemas/Step'}}
+        startedAt: {type: string, format: date-time}
+        endedAt: {type: string, format: date-time}
+    Step:
+      type: object
+      additionalProperties: false
+      required: [name, state, attempts, version]
+      properties:
+        name: {type: string}
+        state: {$ref: '#/components/schemas/RunState'}
+        reason: {type: string}
+        task: {$ref: '#/components/schemas/ID'}
+        attempts: {type: integer, minimum: 0}
+        version: {type: integer, minimum: 0}
+        log: {type: string, description: 'The last lines that a failed command printed.'}
+        output: {type: string, format: byte, description: 'The last 1 MiB of standard output, or the answer of the agent.'}
+        dropped: {type: integer, minimum: 0}
+        startedAt: {type: string, format: date-time}
+        endedAt: {type: string, format: date-time}
+    When:
+      type: object
+      additionalProperties: false
+      required: [zone]
+      properties:
+        cron: {type: string}
+        at: {type: string, description: 'One time, in place of cron.'}
+        zone: {type: string, description: 'An IANA name.'}
+    Work:
+      type: object
+      additionalProperties: false
+      required: [kind, dir]
+      properties:
+        kind: {$ref: '#/components/schemas/WorkKind'}
+        text: {type: string, description: 'The message, prompt or shell command.'}
+        file: {$ref: '#/components/schemas/WorkflowFile'}
+        worktree: {type: boolean}
+        starter: {$ref: '#/components/schemas/Starter'}
+        dir: {type: string, description: 'An absolute path.'}
+    AddSchedule:
+      type: object
+      additionalProperties: false
+      required: [when, work]
+      properties:
+        when: {$ref: '#/components/schemas/When'}
+        work: {$ref: '#/components/schemas/Work'}
+        env: {type: string, format: byte, description: 'NAME=VALUE pairs with a NUL between them. Only PATH and HOME are stored.'}
+        key: {type: string, description: 'At most 256 bytes. A repeat under one key is stored once.'}
+    Schedule:
+      type: object
+      additionalProperties: false
+      required: [id, when, kind, preview, skipped]
+      properties:
+        id: {$ref: '#/components/schemas/ID'}
+        when: {$ref: '#/components/schemas/When'}
+        kind: {$ref: '#/components/schemas/WorkKind'}
+        starter: {$ref: '#/components/schemas/Starter'}
+        preview: {type: string}
+        next: {type: string, format: date-time}
+        skipped: {type: integer, minimum: 0, description: 'Slots that came while a run was still going.'}
+        last: {$ref: '#/components/schemas/ScheduledRun'}
+    ScheduledRun:
+      type: object
+      additionalProperties: false
+      required: [slot, state, startedAt]
+      properties:
+        slot: {type: string, format: date-time}
+        state: {$ref: '#/components/schemas/RunState'}
+        reason: {type: string}
+        work: {$ref: '#/components/schemas/ID'}
+        startedAt: {type: string, format: date-time}
+        endedAt: {type: string, format: date-time}
     Restart:
       type: object
       additionalProperties: false
@@ -580,8 +828,10 @@ components:
     Pruned:
       type: object
       additionalProperties: false
-      required: [messages, turns, tasks]
+      required: [messages, turns, tasks, workflows, scheduledRuns]
       properties:
         messages: {type: integer, minimum: 0}
         turns: {type: integer, minimum: 0}
         tasks: {type: integer, minimum: 0}
+        workflows: {type: integer, minimum: 0}
+        scheduledRuns: {type: integer, minimum: 0}

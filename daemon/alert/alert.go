@@ -26,6 +26,8 @@ const (
 	RespawnBlocked  Key = "respawn-blocked"
 	WatcherStale    Key = "watcher-stale"
 	DamagedEvent    Key = "damaged-event"
+	RunInterrupted  Key = "run-interrupted"
+	RunFailed       Key = "run-failed"
 	Test            Key = "test"
 )
 

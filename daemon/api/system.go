@@ -74,9 +74,11 @@ type Prune struct {
 
 // Pruned counts what was forgotten.
 type Pruned struct {
-	Messages int `json:"messages"`
-	Turns    int `json:"turns"`
-	Tasks    int `json:"tasks"`
+	Messages      int `json:"messages"`
+	Turns         int `json:"turns"`
+	Tasks         int `json:"tasks"`
+	Workflows     int `json:"workflows"`
+	ScheduledRuns int `json:"scheduledRuns"`
 }
 
 // Restart asks for a restart. The reply comes before the daemon goes down.

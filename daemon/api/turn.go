@@ -48,6 +48,8 @@ type Claim struct {
 	Text string `json:"text"`
 	// Repeat is set when this attempt had been claimed before.
 	Repeat bool `json:"repeat,omitempty"`
+	// Once is set for a scheduled run. If its turn breaks, nobody continues it.
+	Once bool `json:"once,omitempty"`
 }
 
 // FactKind says what the watcher saw.

@@ -20,10 +20,11 @@ import (
 )
 
 type bench struct {
-	roused  string
-	scratch string
-	rounds  int
-	table   *tabwriter.Writer
+	roused        string
+	scratch       string
+	rounds        int
+	table         *tabwriter.Writer
+	onlyWorkflows bool
 }
 
 func main() {
@@ -32,6 +33,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "rounds, of which the median counts")
 	old := flag.Int("old", 1_000_000, "answered messages in the big store")
 	keep := flag.String("home", "", "leave the big store in this new home, to time the CLI on it")
+	flag.BoolVar(&b.onlyWorkflows, "workflows", false, "measure only the workflow rows")
 	flag.Parse()
 	if err := b.run(*old, *keep); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -52,7 +54,10 @@ func (b bench) run(old int, keep string) (err error) {
 		return err
 	}
 	fmt.Fprintln(b.table, "row\tfloor\tmeasured\tratio\ttarget")
-	return errors.Join(b.sends(), b.pause(), b.bigStore(home.At(keep), old), b.table.Flush())
+	if !b.onlyWorkflows {
+		err = errors.Join(b.sends(), b.pause(), b.bigStore(home.At(keep), old))
+	}
+	return errors.Join(err, b.workflows(), b.table.Flush())
 }
 
 // sample is one round of a floor or of the thing itself.

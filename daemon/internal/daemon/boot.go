@@ -22,10 +22,12 @@ import (
 	"rouse/daemon/internal/lifecycle"
 	"rouse/daemon/internal/recovery"
 	"rouse/daemon/internal/sandbox"
+	"rouse/daemon/internal/schedule"
 	"rouse/daemon/internal/server"
 	"rouse/daemon/internal/slow"
 	"rouse/daemon/internal/store"
 	"rouse/daemon/internal/tasks"
+	"rouse/daemon/internal/workflow"
 	"rouse/daemon/proc"
 	"rouse/daemon/service"
 )
@@ -49,16 +51,20 @@ type daemon struct {
 	tasks       *tasks.Runner
 	sandboxes   *sandbox.Manager
 	delegator   *delegation.Delegator
+	workflows   *workflow.Engine
+	schedules   *schedule.Scheduler
 	coordinator *recovery.Coordinator
 	restarter   *lifecycle.Restarter
 	restartDue  events.Bell
-	boot        lifecycle.Boot
-	pausing     atomic.Bool
+	// flush rings when there may be an alert that no watcher will send.
+	flush   events.Bell
+	boot    lifecycle.Boot
+	pausing atomic.Bool
 }
 
 // boot opens the database, and claims what the last daemon left.
 func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) {
-	d = &daemon{home: h, log: log, options: options, monitor: slow.New(log), restartDue: events.NewBell()}
+	d = &daemon{home: h, log: log, options: options, monitor: slow.New(log), restartDue: events.NewBell(), flush: events.NewBell()}
 	if d.config, err = config.Load(h, os.Getenv); err != nil {
 		return nil, fmt.Errorf("%w: %w", errConfig, err)
 	}
@@ -75,6 +81,7 @@ func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) 
 	d.delegator = delegation.New(delegation.Parts{
 		DB: d.db, Log: log, Store: d.store, Sandboxes: d.sandboxes, MaxChildren: d.config.Delegation.MaxChildren, NextID: d.tasks.NextID,
 	})
+	d.addUnattended()
 	if d.coordinator, err = recovery.New(d.plan(), log, d.monitor); err != nil {
 		return nil, err
 	}
@@ -100,19 +107,27 @@ func (d *daemon) plan() recovery.Plan {
 			{Name: "sandboxes", Claim: d.sandboxes.Recover},
 			{Name: "tasks", Claim: d.tasks.Recover},
 			{Name: "agent tasks", Claim: d.delegator.Recover},
-			{Name: "results", After: []recovery.Name{"tasks", "agent tasks"}, Claim: d.store.RecoverResults},
-			{Name: "turns", After: []recovery.Name{"tasks", "agent tasks"}, Claim: d.store.Recover},
+			{Name: "workflows", After: []recovery.Name{"tasks", "agent tasks"}, Claim: d.workflows.Recover},
+			{Name: "schedules", Claim: d.schedules.Recover},
+			{Name: "results", After: []recovery.Name{"workflows"}, Claim: d.store.RecoverResults},
+			{Name: "turns", After: []recovery.Name{"workflows"}, Claim: d.store.Recover},
 		},
+		Prepare:  []recovery.Step{{Name: "schedule reconcile", Run: d.schedules.Reconcile}},
 		Connect:  []recovery.Step{{Name: "sandbox reconcile", Patience: reconcilePatience, Run: d.sandboxes.Reconcile}},
-		Services: []recovery.Step{{Name: "sandboxes", Run: d.sandboxes.Serve}},
+		Services: []recovery.Step{{Name: "sandboxes", Run: d.sandboxes.Serve}, {Name: "schedules", Run: d.schedules.Serve}},
 	}
 }
 
-func (d *daemon) work() []lifecycle.Work { return []lifecycle.Work{d.store, d.tasks, d.delegator} }
+func (d *daemon) work() []lifecycle.Work {
+	return []lifecycle.Work{d.store, d.tasks, d.delegator, d.workflows, d.schedules}
+}
 
 func (d *daemon) routes() []server.Routes {
 	system := server.System{Health: d.health, ApplyChange: d.restarter.ApplyChange, Slow: d.monitor.Recent, Backup: d.db.Backup, Prune: d.prune}
-	return []server.Routes{server.Messages(d.store), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes), system.Routes()}
+	return []server.Routes{
+		server.Messages(d.store), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes),
+		server.Workflows(d.workflows), server.Schedules(d.schedules), system.Routes(),
+	}
 }
 
 // serve returns after the pause that stop or a requested restart begins.
@@ -160,6 +175,7 @@ func (d *daemon) serve(stop context.Context) error {
 	// A client that has not read its reply by then loses nothing that is stored.
 	_ = web.Shutdown(drain)
 	background.Wait()
+	d.workflows.Close()
 	if stop.Err() != nil {
 		d.restarter.Stop()
 	}
@@ -197,6 +213,12 @@ func (d *daemon) prune(ctx context.Context, before time.Time) (api.Pruned, error
 		var agentTasks int
 		agentTasks, err = d.delegator.Prune(ctx, before)
 		pruned.Tasks += agentTasks
+	}
+	if err == nil {
+		pruned.Workflows, err = d.workflows.Prune(ctx, before)
+	}
+	if err == nil {
+		pruned.ScheduledRuns, err = d.schedules.Prune(ctx, before)
 	}
 	if err != nil {
 		return pruned, err

@@ -31,6 +31,9 @@ type Options struct {
 	// StaleFor is how long the watcher must be seen stale before the alert. It
 	// gives a watcher time to start, or to wake with the host.
 	StaleFor time.Duration
+	// Now is the clock of the schedules, and Recheck how often they look at it.
+	Now     func() time.Time
+	Recheck time.Duration
 }
 
 func (o Options) withDefaults() Options {
@@ -39,6 +42,10 @@ func (o Options) withDefaults() Options {
 	o.SettleLimit = cmp.Or(o.SettleLimit, 20*time.Second)
 	o.Tick = cmp.Or(o.Tick, time.Second)
 	o.StaleFor = cmp.Or(o.StaleFor, 10*time.Second)
+	o.Recheck = cmp.Or(o.Recheck, 15*time.Second)
+	if o.Now == nil {
+		o.Now = time.Now
+	}
 	return o
 }
 

@@ -15,7 +15,6 @@ import (
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
-	"rouse/daemon/internal/events"
 	"rouse/daemon/internal/store"
 	"rouse/daemon/service"
 )
@@ -32,7 +31,6 @@ type loop struct {
 	*daemon
 	alerts alert.Store
 	probes chan struct{}
-	flush  events.Bell
 	// staleSince is zero while the watcher is fresh. absent follows it late.
 	staleSince time.Time
 	absent     bool
@@ -42,7 +40,7 @@ type loop struct {
 }
 
 func newLoop(d *daemon) *loop {
-	return &loop{daemon: d, alerts: alert.Open(d.home), probes: make(chan struct{}), flush: events.NewBell(), owed: true}
+	return &loop{daemon: d, alerts: alert.Open(d.home), probes: make(chan struct{}), owed: true}
 }
 
 func (l *loop) run(ctx context.Context) {

@@ -41,6 +41,8 @@ func TestWireTypesHaveTheFieldsOfTheContract(t *testing.T) {
 		api.Delivery{}, api.Claim{}, api.Change{}, api.RunTask{}, api.Task{}, api.Restart{}, api.RestartReply{},
 		api.Interval{}, api.Backup{}, api.Prune{}, api.Pruned{},
 		api.AgentTask{}, api.Delegate{}, api.Delegated{}, api.Printed{}, api.Recovered{}, api.Child{}, api.Sandbox{}, api.RemoveSandbox{},
+		api.Starter{}, api.WorkflowFile{}, api.RunWorkflow{}, api.RetryWorkflow{}, api.Workflow{}, api.Step{},
+		api.When{}, api.Work{}, api.AddSchedule{}, api.Schedule{}, api.ScheduledRun{},
 	} {
 		types[reflect.TypeOf(value).Name()] = reflect.TypeOf(value)
 	}
@@ -117,6 +119,7 @@ func TestRoutesAndRepliesAreThoseOfTheContract(t *testing.T) {
 	d.monitor.RecordSlowSync("something", time.Now(), time.Second)
 	useMessages(w)
 	useDelegation(w)
+	useUnattended(w)
 	useTheRest(w)
 	untried.Range(func(pattern, _ any) bool { t.Errorf("%s was not tried", pattern); return true })
 }
@@ -153,6 +156,22 @@ func useDelegation(w *world) {
 	testkit.Call(w.CancelTask(w.ctx, task.ID)).OK(t)
 	testkit.Check(t, w.Printed(w.ctx, "a", string(task.ID)))
 	testkit.Check(t, w.RemoveSandbox(w.ctx, task.ID, false))
+}
+
+func useUnattended(w *world) {
+	t := w.t
+	id := w.flow("steps: {a: {run: echo out}, b: {needs: a, run: 'test -e failed && sleep 600; touch failed; echo no; exit 1'}}")
+	w.flowEnds(id, api.RunFailed)
+	testkit.Call(w.RetryWorkflow(w.ctx, id, api.RetryWorkflow{Env: shellEnv(), Key: "k"})).OK(t)
+	testkit.Call(w.WorkflowChanges(w.ctx, id, 0)).OK(t)
+	testkit.Call(w.Step(w.ctx, id, "a")).OK(t)
+	testkit.Call(w.CancelWorkflow(w.ctx, id)).OK(t)
+	testkit.Call(w.Workflow(w.ctx, id)).OK(t)
+	testkit.Call(w.Workflows(w.ctx, 5)).OK(t)
+	schedule := w.schedule(api.When{Cron: "@daily"}, api.Work{Kind: api.WorkCommand, Text: "true"})
+	testkit.Call(w.Schedules(w.ctx)).OK(t)
+	w.runs(schedule)
+	testkit.Call(w.RemoveSchedule(w.ctx, schedule)).OK(t)
 }
 
 func useTheRest(w *world) {

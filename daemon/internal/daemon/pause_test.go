@@ -28,7 +28,7 @@ func TestRunningTurnIsAdoptedAfterAPauseOrACrash(t *testing.T) {
 	for _, last := range []*api.PauseSummary{{Parked: 1, Queued: 1}, nil} {
 		w.start(setup{})
 		testkit.Equal(t, "last pause", w.health().LastPause, last)
-		testkit.Equal(t, "platforms ready", w.health().PlatformsReady, true)
+		testkit.Until(t, "the reconciles", func() bool { return w.health().PlatformsReady })
 		testkit.Equal(t, "delivery", *w.sync().Delivery, d)
 		testkit.Equal(t, "claim", testkit.Call(w.Claim(w.ctx, "a", d)).OK(t), api.Claim{Text: "first", Repeat: true})
 		w.crash()

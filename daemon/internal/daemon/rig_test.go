@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -18,6 +19,9 @@ import (
 )
 
 const setupVariable = "ROUSE_TEST_DAEMON"
+
+// clockLink, if the home has it, points at the time that the schedules see.
+const clockLink = "clock"
 
 // setup is how a test wants its daemon. The faults exist only in this binary.
 type setup struct {
@@ -36,6 +40,13 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	options := Options{Quiet: s.Quiet, CheckpointLimit: s.CheckpointLimit, SettleLimit: s.SettleLimit, Tick: s.Tick, StaleFor: s.StaleFor}
+	options.Recheck, options.Now = 5*time.Millisecond, func() time.Time {
+		if now, err := os.Readlink(filepath.Join(os.Getenv("ROUSE_HOME"), clockLink)); err == nil {
+			set, _ := time.Parse(time.RFC3339, now)
+			return set
+		}
+		return time.Now()
+	}
 	side := 0
 	pass := func() {
 		if side++; side == s.DieAt {
@@ -77,6 +88,7 @@ func newWorld(t *testing.T) *world {
 	h := home.At(t.TempDir())
 	ctx, cancel := context.WithTimeout(t.Context(), 3*testkit.Patience)
 	t.Cleanup(cancel)
+	t.Cleanup(func() { _ = os.RemoveAll(h.MemoryDir()) })
 	return &world{Client: api.NewClient(h.DaemonSocket()), t: t, ctx: ctx, home: h, program: testkit.Call(os.Executable()).OK(t)}
 }
 

@@ -13,12 +13,25 @@ type TurnObserver func(tx *db.Tx, agent api.AgentName, turn turns.Turn) error
 // hooks are set before the store is used.
 type hooks struct {
 	turnEnd        []TurnObserver
+	once           func(db.Querier, api.AgentName, api.TurnID) (bool, error)
 	backgroundLost func(*db.Tx, api.AgentName) error
 	broken         func(*db.Tx, api.AgentName, api.TurnID, api.Break) (api.Break, error)
 }
 
 // OnTurnEnd adds an observer.
 func (s *Store) OnTurnEnd(observe TurnObserver) { s.hooks.turnEnd = append(s.hooks.turnEnd, observe) }
+
+// NeverContinue sets who picks the turns that a break ends for good.
+func (s *Store) NeverContinue(picks func(db.Querier, api.AgentName, api.TurnID) (bool, error)) {
+	s.hooks.once = picks
+}
+
+func (s *Store) once(q db.Querier, agent api.AgentName, turn api.TurnID) (bool, error) {
+	if s.hooks.once == nil {
+		return false, nil
+	}
+	return s.hooks.once(q, agent, turn)
+}
 
 // OnBackgroundLost sets who hears of api.BackgroundLost.
 func (s *Store) OnBackgroundLost(hear func(*db.Tx, api.AgentName) error) {

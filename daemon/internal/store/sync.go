@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/turns"
@@ -70,6 +72,11 @@ func (s *Store) apply(tx *db.Tx, agent api.AgentName, fact api.Fact) error {
 	}
 	if err != nil {
 		return err
+	}
+	if fact.Kind == api.TurnBroken {
+		if once, err := s.once(tx, agent, turn.ID); once || err != nil {
+			return cmp.Or(err, s.save(tx, agent, turn, turn.Stopped(turns.Interrupted, fact.At).After(fact)))
+		}
 	}
 	return s.save(tx, agent, turn, turn.After(fact))
 }

@@ -117,6 +117,9 @@ func (s *Store) Claim(agent api.AgentName, delivery api.Delivery) (api.Claim, er
 			}
 			text, err := db.Value[string](tx, "SELECT text FROM messages WHERE id = ?", db.ParseID(turn.ID))
 			claim = api.Claim{Text: turn.Paste(text), Repeat: turn.State == turns.Running}
+			if err == nil {
+				claim.Once, err = s.once(tx, agent, turn.ID)
+			}
 			if err != nil || claim.Repeat {
 				return err
 			}

@@ -57,12 +57,13 @@ type task struct {
 // New returns the Runner of the tasks in database.
 func New(database *db.DB, log *zap.Logger) (*Runner, error) {
 	lastID, err := db.Read(database, func(q db.Querier) (db.ID, error) {
-		return db.Value[db.ID](q, "SELECT max(coalesce((SELECT max(id) FROM tasks), 0), coalesce((SELECT max(id) FROM delegations), 0))")
+		return db.Value[db.ID](q, `SELECT coalesce(max(id), 0) FROM (SELECT max(id) AS id FROM tasks UNION ALL SELECT max(id) FROM delegations
+			UNION ALL SELECT max(id) FROM workflows UNION ALL SELECT max(id) FROM schedules)`)
 	})
 	return &Runner{db: database, log: log, lastID: lastID, running: map[db.ID]*task{}, orphans: make(chan struct{})}, err
 }
 
-// NextID returns an id that no task of any kind has.
+// NextID returns an id that no task, workflow or schedule has.
 func (r *Runner) NextID() db.ID {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -34,6 +34,8 @@ func commands() []*cli.Command {
 		delegateCommand(),
 		taskCommand(),
 		sandboxCommand(),
+		workflowCommand(),
+		scheduleCommand(),
 		statusCommand(),
 		whyCommand(),
 		logCommand(),

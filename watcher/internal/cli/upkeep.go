@@ -41,7 +41,7 @@ func backup(ctx context.Context, c call) error {
 
 func pruneCommand() *cli.Command {
 	return &cli.Command{
-		Name: "prune", Usage: "forget old messages and tasks that have ended",
+		Name: "prune", Usage: "forget old messages, tasks, workflows and scheduled runs that have ended",
 		Description: "What is still owed or running stays. The key of a forgotten message no longer guards against a repeat.",
 		Flags:       []cli.Flag{&cli.StringFlag{Name: "older-than", Usage: "forget what ended more than `D` ago, such as 30d"}, jsonFlag()},
 		Action:      action(prune),
@@ -68,6 +68,7 @@ func prune(ctx context.Context, c call) error {
 	if c.Bool("json") {
 		return printJSON(c, pruned)
 	}
-	c.printf("forgot %s, %s and %s\n", plural(pruned.Messages, "message"), plural(pruned.Turns, "turn"), plural(pruned.Tasks, "task"))
+	c.printf("forgot %s, %s, %s, %s and %s\n", plural(pruned.Messages, "message"), plural(pruned.Turns, "turn"), plural(pruned.Tasks, "task"),
+		plural(pruned.Workflows, "workflow"), plural(pruned.ScheduledRuns, "scheduled run"))
 	return nil
 }

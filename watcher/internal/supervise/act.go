@@ -78,14 +78,16 @@ func (a *agent) paste(ctx context.Context, action liveness.Action, f liveness.Fa
 		// The order is older than what this pass found.
 		return nil
 	}
-	delivery, text, found := a.fetch(ctx, action, f)
+	delivery, claim, found := a.fetch(ctx, action, f)
 	if !found {
 		return nil
 	}
+	text := claim.Text
 	if note := a.mind.Turns.Note; note != "" {
 		text = note + "\n\n" + text
 	}
 	t := a.mind.Begin(delivery, f, a.now())
+	t.Claimed(claim)
 	a.pasted = a.kind.Paste(t.Frame(), text, a.pane.Rows)
 	if err := errors.Join(os.WriteFile(a.folder.Path(pasteFile), []byte(a.pasted), 0o600), a.save()); err != nil {
 		a.mind.Turns.Break(t, "the paste could not be recorded", true, a.now())
@@ -97,14 +99,14 @@ func (a *agent) paste(ctx context.Context, action liveness.Action, f liveness.Fa
 }
 
 // fetch returns what to paste, unless it is no longer owed. An emit has no delivery.
-func (a *agent) fetch(ctx context.Context, action liveness.Action, f liveness.Facts) (*api.Delivery, string, bool) {
+func (a *agent) fetch(ctx context.Context, action liveness.Action, f liveness.Facts) (*api.Delivery, api.Claim, bool) {
 	if action == liveness.Nudge {
 		parked, found := a.mind.Turns.Nudge()
-		return &parked.Delivery, parked.Break.Continuation(), found
+		return &parked.Delivery, api.Claim{Text: parked.Break.Continuation()}, found
 	}
 	if action == liveness.Emit {
 		text, found := a.takeEmit()
-		return nil, text, found
+		return nil, api.Claim{Text: text}, found
 	}
 	delivery := f.Order.Delivery
 	call, cancel := context.WithTimeout(ctx, daemonTimeout)
@@ -116,12 +118,12 @@ func (a *agent) fetch(ctx context.Context, action liveness.Action, f liveness.Fa
 	} else if err != nil {
 		a.daemonFailed(ctx, err)
 	}
-	return delivery, claim.Text, err == nil && (!claim.Repeat || !a.rediscover(delivery, f))
+	return delivery, claim, err == nil && (!claim.Repeat || !a.rediscover(delivery, claim, f))
 }
 
 // rediscover adopts a delivery that the transcript holds though the record does
 // not, as after a loss of power, and reports whether it did.
-func (a *agent) rediscover(d *api.Delivery, f liveness.Facts) bool {
+func (a *agent) rediscover(d *api.Delivery, claim api.Claim, f liveness.Facts) bool {
 	if d.Attempt > 1 && !d.Continuation {
 		// An earlier attempt has the same frame, and may have been taken back.
 		return false
@@ -133,7 +135,7 @@ func (a *agent) rediscover(d *api.Delivery, f liveness.Facts) bool {
 	})
 	if found {
 		a.log.Warn("found a message in the transcript that the record had lost", zap.String("id", string(d.Frame())))
-		a.mind.Begin(d, f, a.now())
+		a.mind.Begin(d, f, a.now()).Claimed(claim)
 		a.rec.Offset = offset
 		a.wake()
 	}

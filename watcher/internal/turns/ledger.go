@@ -75,6 +75,13 @@ func (l *Ledger) Begin(d api.Delivery, now time.Time) *Turn {
 	return t
 }
 
+// Claimed applies the terms of the daemon's leave to a turn that has just begun.
+func (t *Turn) Claimed(claim api.Claim) {
+	if claim.Once {
+		t.Origin = FromSchedule
+	}
+}
+
 // BeginEmit records that the emit command's output is about to be pasted.
 func (l *Ledger) BeginEmit(now time.Time) *Turn {
 	t := l.start(FromEmit, now)

@@ -125,6 +125,11 @@ func (l *Ledger) Fail(t *Turn, reason string, now time.Time) {
 // Break ends an attempt, and parks its turn for the next.
 func (l *Ledger) Break(t *Turn, reason string, free bool, now time.Time) {
 	landed := t.Received || t.Continuation
+	if t.Origin == FromSchedule {
+		// The daemon ends it on this fact, so there is nothing to nudge.
+		l.close(t, now, api.Fact{Kind: api.TurnBroken, Break: &api.Break{Reason: reason, Landed: landed, Free: free, Calls: t.unknown()}})
+		return
+	}
 	if t.Origin != FromDaemon && (t.Origin != FromPerson || !landed) {
 		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: reason})
 		return

@@ -15,10 +15,11 @@ type Origin string
 
 // The origins. Only the first two are continued after a break.
 const (
-	FromDaemon Origin = "message"
-	FromPerson Origin = "person"
-	FromAgent  Origin = "agent"
-	FromEmit   Origin = "emit"
+	FromDaemon   Origin = "message"
+	FromPerson   Origin = "person"
+	FromAgent    Origin = "agent"
+	FromEmit     Origin = "emit"
+	FromSchedule Origin = "schedule"
 )
 
 // Turn is one attempt at a turn, by one agent process.

@@ -1,0 +1,159 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rouse/daemon/api"
+	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/tasks"
+	"rouse/daemon/proc"
+)
+
+// retryPause lies between tries at what a full disk or a crowd of tasks refused.
+const retryPause = time.Second
+
+// driver takes one workflow to its end. It learns of each change from the
+// journal, so a resumed workflow is no different from a new one.
+type driver struct {
+	*Engine
+	id      db.ID
+	plan    Plan
+	dir     string
+	starter api.Starter
+	kept    tasks.Kept
+	env     func() (proc.Env, error)
+	board   *board
+	// version is how far the board has read the journal.
+	version int64
+	// deadlines end the waits for the timeouts of running steps.
+	deadlines map[int]context.CancelFunc
+	helpers   sync.WaitGroup
+}
+
+// drive returns once the workflow has ended, or the daemon pauses.
+func (e *Engine) drive(id db.ID) {
+	d := &driver{Engine: e, id: id, deadlines: map[int]context.CancelFunc{}}
+	d.env = sync.OnceValues(func() (proc.Env, error) { return e.envs.Recall(id, d.kept) })
+	ctx, cancel := context.WithCancel(e.admitting)
+	defer d.helpers.Wait()
+	defer cancel()
+	if e.parts.Tasks.AwaitOrphans(ctx) != nil || !d.persist(ctx, d.load) {
+		return
+	}
+	d.board = newBoard(d.plan)
+	if d.persist(ctx, func() error { return e.changed.Await(ctx, id, func() (bool, error) { return d.advance(ctx) }) }) {
+		d.write(ctx, func(tx *db.Tx) error { return e.finish(tx, id) })
+	}
+}
+
+// persist tries until it succeeds, or is out of date, and reports whether it succeeded.
+func (d *driver) persist(ctx context.Context, try func() error) bool {
+	for first := true; ctx.Err() == nil; first = false {
+		err := try()
+		if err == nil || errors.Is(err, db.ErrStale) || errors.Is(err, api.ErrGoingDown) || ctx.Err() != nil {
+			return err == nil
+		}
+		if first {
+			d.parts.Log.Warn("workflow "+d.id.String()+" cannot go on yet", zap.Error(err))
+		}
+		wait(ctx, retryPause)
+	}
+	return false
+}
+
+func (d *driver) write(ctx context.Context, work func(*db.Tx) error) {
+	d.persist(ctx, func() error { return d.db.WithWriteLock(work) })
+}
+
+// wait reports whether the span has passed before ctx ended.
+func wait(ctx context.Context, span time.Duration) bool {
+	select {
+	case <-time.After(span):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (d *driver) load() error {
+	_, err := db.Read(d.db, func(q db.Querier) ([]api.None, error) {
+		return db.All(q, func(*api.None) []any {
+			return []any{&d.dir, db.JSON[api.Starter]{Of: &d.starter}, db.JSON[tasks.Kept]{Of: &d.kept}, db.JSON[Plan]{Of: &d.plan}}
+		}, "SELECT dir, starter, kept, plan FROM workflows WHERE id = ?", d.id)
+	})
+	return err
+}
+
+type change struct {
+	place     int
+	state     api.RunState
+	version   int64
+	startedAt time.Time
+}
+
+// advance starts what the journal's news allows, and reports whether all is over.
+func (d *driver) advance(ctx context.Context) (bool, error) {
+	changes, err := db.Read(d.db, func(q db.Querier) ([]change, error) {
+		return db.All(q, func(c *change) []any { return []any{&c.place, &c.state, &c.version, (*db.Time)(&c.startedAt)} },
+			"SELECT place, state, version, started_at FROM workflow_steps WHERE workflow = ? AND version > ? ORDER BY version, rowid", d.id, d.version)
+	})
+	if err != nil {
+		return false, err
+	}
+	for _, c := range changes {
+		d.version = c.version
+		d.board.set(c.place, c.state)
+		d.watchDeadline(ctx, c)
+	}
+	for place, ready := d.board.take(); ready; place, ready = d.board.take() {
+		d.helpers.Go(func() { d.launch(ctx, stepID{d.id, place}) })
+	}
+	return d.board.running == 0, nil
+}
+
+// watchDeadline cancels a step's task at its timeout, which a restart does not move.
+func (d *driver) watchDeadline(ctx context.Context, c change) {
+	if stop := d.deadlines[c.place]; stop != nil {
+		stop()
+	}
+	limit := d.plan.Steps[c.place].Timeout
+	if limit == 0 || c.state != api.RunRunning {
+		return
+	}
+	ctx, d.deadlines[c.place] = context.WithCancel(ctx)
+	d.helpers.Go(func() {
+		if !wait(ctx, min(limit, time.Until(c.startedAt.Add(limit)))) {
+			return
+		}
+		d.write(ctx, func(tx *db.Tx) error {
+			err := tx.Guarded("UPDATE workflow_steps SET reason = ? WHERE workflow = ? AND place = ? AND version = ?", fmt.Sprintf("it timed out after %s", limit), d.id, c.place, c.version)
+			if err != nil {
+				return err
+			}
+			return d.cancelSteps(tx, "workflow = ? AND place = ?", d.id, c.place)
+		})
+	})
+}
+
+// launch starts a pending step, or fails it if it can never start.
+func (d *driver) launch(ctx context.Context, s stepID) {
+	start := d.startCommand
+	if d.plan.Steps[s.place].forAgent() {
+		start = d.startChild
+	}
+	d.persist(ctx, func() error {
+		refusal := start(ctx, s)
+		if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) {
+			return refusal
+		}
+		return d.db.WithWriteLock(func(tx *db.Tx) error {
+			return d.move(tx, s, api.RunPending, "state = 'failed', reason = ?, ended_at = ?", refusal.Error(), db.Time(time.Now()))
+		})
+	})
+}
