@@ -178,3 +178,106 @@ func TestEmitWaitsBehindAMessageAndATurn(t *testing.T) {
 	s.show(idle)
 	s.expect(tick, "0.5 emit")
 }
+
+func TestNoKeyGoesWhereItCouldDoHarm(t *testing.T) {
+	harms := map[string]func(*scene){
+		"unread input":    func(s *scene) { s.f.Pane.Unread, s.f.Pane.OutputAt = 1, s.now },
+		"a dialog":        func(s *scene) { s.f.Pane.Dialog = kinds.OtherDialog },
+		"a draft":         func(s *scene) { s.show(draft) },
+		"a person typing": func(s *scene) { s.f.Pane.Viewed, s.f.Pane.InputAt = true, s.now },
+	}
+	for name, harm := range harms {
+		for _, unwanted := range []bool{false, true} {
+			s := ignored(t, ours)
+			s.Turns.Pasted().Unwanted = unwanted
+			for range 100 {
+				harm(s)
+				same(t, name, s.run(second), nil)
+			}
+		}
+	}
+	s := newScene(t)
+	s.work()
+	s.Turns.Pasted().Unwanted, s.f.Pane.Unread = true, 1
+	s.expect(second)
+	s.f.Pane.Unread = 0
+	s.show(idle)
+	s.expect(2 * second)
+	s.show(busy)
+	s.hook(kinds.Stopped)
+	s.expect(2 * second)
+}
+
+func TestPasteIsNotStuckWhileSomethingElseKeepsItThere(t *testing.T) {
+	for name, excuse := range map[string]func(*scene){
+		"a person typing": func(s *scene) { s.f.Pane.Viewed, s.f.Pane.InputAt = true, s.now },
+		"a turn":          func(s *scene) { s.f.Pane.Working = true },
+		"the cooldown":    func(s *scene) { s.Files.FreshSpawn, s.Files.Signals = epoch, Signals{} },
+	} {
+		s := ignored(t, ours)
+		s.Files.Signals.Transcript = at(0.1)
+		for range 170 {
+			excuse(s)
+			s.run(5 * second)
+			same(t, name, s.d.Action == End, false)
+		}
+	}
+}
+
+func TestOverduePasteIsClearedAndItsAttemptEnds(t *testing.T) {
+	s := ignored(t, ours)
+	s.Files.Signals.Transcript = at(0.1)
+	for s.d.Action != Clear && s.now.Before(at(450)) {
+		s.run(tick)
+	}
+	s.show(idle)
+	s.expect(5500 * time.Millisecond)
+	s.told(api.TurnBroken)
+}
+
+func TestSecondPasteGoesWithoutEnterIfAPersonNowWatches(t *testing.T) {
+	s := ignored(t, idle)
+	s.f.Pane.Viewed = true
+	s.expect(5*second, "5 repaste")
+	same(t, "enters", s.Turns.Pasted().Paste.Enters, 0)
+	same(t, "wait", s.d.Wait, WaitReceipt)
+}
+
+func TestResubmitAddsNothingToUnreadInput(t *testing.T) {
+	s := ignored(t, idle)
+	s.run(270 * second)
+	s.f.Pane.Unread = 1
+	s.expect(tick, "0.5 resubmit:nothing")
+}
+
+func TestPasteThatWasTakenIsNotPastedAgain(t *testing.T) {
+	s := ignored(t, busy)
+	s.hook(kinds.Submitted)
+	s.expect(299 * second)
+	s.show(kinds.Screen{Dialog: kinds.OtherDialog})
+	same(t, "wait", s.pass().Wait, WaitDialog)
+}
+
+func TestNudgeNeedsAParkedTurn(t *testing.T) {
+	s := newScene(t)
+	s.f.Order = nil
+	s.expect(time.Minute)
+}
+
+func TestAnyWorkCounts(t *testing.T) {
+	s := newScene(t)
+	same(t, "none", s.HasWork(Facts{}), false)
+	same(t, "an emit", s.HasWork(Facts{Emit: true}), true)
+	same(t, "a message", s.HasWork(Facts{Order: &api.Order{Delivery: &api.Delivery{}}}), true)
+	s.Begin(nil, s.f, s.now)
+	same(t, "a turn", s.HasWork(Facts{}), true)
+}
+
+func TestTurnEndsBehindADraft(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.show(draft)
+	s.hook(kinds.Stopped)
+	s.pass()
+	s.told(api.TurnAnswered)
+}

@@ -179,3 +179,59 @@ func TestHangIsNotJudgedWithDirectEvidenceOff(t *testing.T) {
 	s.Config.Watcher.DirectEvidence = false
 	s.expect(time.Hour)
 }
+
+func TestSilentAgentIsProbedOnAnyScreenThatIsKnown(t *testing.T) {
+	for _, screen := range []kinds.Screen{{Blank: true}, {Working: true}, draft} {
+		s := newScene(t)
+		s.queue()
+		s.show(screen)
+		same(t, "action", s.pass().Action, Probe)
+	}
+}
+
+func TestFreezeIsNotConfirmedByAFailedReading(t *testing.T) {
+	s := newScene(t)
+	s.f.Pane.Unread = 1
+	s.expect(10 * second)
+	s.f.Pane = Pane{}
+	s.expect(time.Minute)
+}
+
+func TestTurnThatGoesOnAfterItsEscapeIsNotRespawned(t *testing.T) {
+	s := hanging(t)
+	s.expect(910*second, "900 escape")
+	s.hook(kinds.CallEnded)
+	s.expect(900*second, "900 escape")
+}
+
+func TestNextTurnIsNotJudgedByTheLastOnesEscape(t *testing.T) {
+	s := hanging(t)
+	s.expect(900*second, "900 escape")
+	s.line(kinds.Interrupted)
+	s.show(idle)
+	s.f.Order = &api.Order{}
+	s.pass()
+	s.reorder()
+	s.work()
+	s.expect(time.Minute)
+}
+
+func TestHangNeedsWorkAndASearchThatFoundNoTool(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.expect(1000 * second)
+	s = newScene(t)
+	s.show(busy)
+	s.f.Process.NoTools = true
+	s.expect(1000 * second)
+}
+
+func TestSessionsFirstPromptThatEscapeReturnsIsResumedInstead(t *testing.T) {
+	for first, want := range map[bool]string{true: "0.5 turn-hung", false: "1.5 clear"} {
+		s := hanging(t)
+		s.Turns.Pasted().First = first
+		s.expect(901*second, "900 escape")
+		s.show(ours)
+		s.expect(1500*time.Millisecond, want)
+	}
+}

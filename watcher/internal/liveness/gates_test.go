@@ -147,3 +147,46 @@ func TestOnlyAQuestionThatHoldsUpAMessageIsDismissed(t *testing.T) {
 	same(t, "a permission", run("dismiss", kinds.OtherDialog, true), nil)
 	same(t, "a login", run("dismiss", kinds.LoginDialog, true), nil)
 }
+
+func TestActivePersonIsAGateAndCanBlockTheQueueIntoAnAlert(t *testing.T) {
+	s := newScene(t)
+	s.queue()
+	for range 121 {
+		s.f.Pane.Viewed, s.f.Pane.InputAt = true, s.now
+		s.expect(5 * second)
+	}
+	s.is(Healthy, NeedsPerson)
+	s.alerts(alert.NeedsPerson)
+	same(t, "attended", s.Member(s.f).Attended, true)
+	s.f.Pane.Viewed = false
+	s.expect(tick, "0.5 deliver")
+}
+
+func TestDialogIsTimedFromItsOwnStart(t *testing.T) {
+	s := newScene(t)
+	s.show(draft)
+	s.expect(10 * time.Minute)
+	s.show(asking)
+	s.expect(30 * second)
+	s.lose(time.Hour)
+	s.pass()
+	s.alerts()
+}
+
+func TestAPIHoldCoversWhoeverFailedOnTransport(t *testing.T) {
+	s := newScene(t)
+	s.Files.Failure = Marker{At: epoch, Category: kinds.Transport}
+	s.is(Healthy, NoPasteYet)
+	s.f.Holds.API = Outage{Since: epoch, Endpoint: "another"}
+	s.is(Healthy, APIUnreachable)
+}
+
+func TestLoginErrorOnScreenIsToldToTheHolds(t *testing.T) {
+	s := newScene(t)
+	s.f.Pane.LoggedOut = true
+	s.pass()
+	same(t, "member", s.Member(s.f), Member{Name: s.Name, LoggedOut: true, Endpoint: "api"})
+	members := []Member{s.Member(s.f), {Name: "well"}}
+	same(t, "alerts", Holds{}.Step(members, defaults, epoch).Alerts(members, epoch),
+		Alerts{GateAlert(AuthTurnFailure): "the login has expired or is refused for worker; messages are kept"})
+}

@@ -89,3 +89,48 @@ func TestEachOutageIsOneAlertForAllAgents(t *testing.T) {
 		same(t, string(category), slices.Collect(maps.Keys(alerts)), []alert.Key{key})
 	}
 }
+
+func TestLiftVoidsOnlyFailuresOfItsOwnKind(t *testing.T) {
+	auth, transport := failing("a", kinds.Auth).Failure, failing("a", kinds.Transport).Failure
+	same(t, "auth", Holds{API: Outage{LiftedAt: epoch}}.lifted(auth), false)
+	same(t, "transport", Holds{Auth: Outage{LiftedAt: epoch}}.lifted(transport), false)
+	trial := Holds{Auth: Outage{Since: epoch, Trier: "a", TrialAt: epoch}, API: Outage{Since: epoch}}
+	same(t, "a trial with no API", trial.onTrial("a", auth), false)
+}
+
+func TestAuthHoldOutlastsWhatProvesNothing(t *testing.T) {
+	held := Holds{Auth: Outage{Since: epoch, Affected: []api.AgentName{"a"}}}
+	busyTrying := failing("b", kinds.Auth)
+	busyTrying.Open = true
+	for name, m := range map[string]Member{
+		"served before":    {ServedAt: at(-1)},
+		"still logged out": {ServedAt: at(1), LoggedOut: true},
+		"failed since":     {ServedAt: at(1), Failure: Marker{At: at(2), Category: kinds.Auth}},
+	} {
+		m.Name = "a"
+		after := held.Step([]Member{m, busyTrying}, defaults, at(700)).Auth
+		same(t, name, after.Since, epoch)
+		same(t, name+": trier", after.Trier, "")
+	}
+}
+
+func TestAPIHoldStandsWhileAnyAgentStillFails(t *testing.T) {
+	held := Holds{API: Outage{Since: epoch}}
+	same(t, "since", held.Step([]Member{failing("a", kinds.Transport), {Name: "b"}}, defaults, at(9)).API.Since, epoch)
+}
+
+func TestOnlyAnOrchestratorWithAFailedTurnGoesFirst(t *testing.T) {
+	unowed := failing(api.DefaultAgent, kinds.Transport)
+	unowed.Owed = false
+	for _, m := range []Member{unowed, failing("a", kinds.Transport), {Name: api.DefaultAgent, Owed: true}} {
+		same(t, "first", Holds{}.Reached(epoch).Step([]Member{m}, defaults, epoch).OrchestratorFirst, false)
+	}
+}
+
+func TestOutageAlertEndsOnceNothingWaitsOnIt(t *testing.T) {
+	limit := Marker{Category: kinds.UsageLimit, RetryAt: at(10)}
+	same(t, "before the reset", len(Holds{}.Alerts([]Member{{Failure: limit}}, epoch)), 1)
+	same(t, "after it", len(Holds{}.Alerts([]Member{{Failure: limit}}, at(10))), 0)
+	same(t, "with emits", len(Holds{}.Alerts([]Member{{Failure: limit, Emits: true}}, at(10))), 1)
+	same(t, "in a hold", len(Holds{API: Outage{Since: epoch}}.Alerts([]Member{{Failure: Marker{Category: kinds.Transport}}}, epoch)), 1)
+}

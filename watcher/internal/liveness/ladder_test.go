@@ -149,3 +149,19 @@ func TestCooldownBlocksWithAnAlertAndTheAttemptStillEnds(t *testing.T) {
 	s.expect(5500 * time.Millisecond)
 	same(t, "landed", s.told("broken").Break.Landed, false)
 }
+
+func TestExcuseHoldsForItsOwnAnchorOnly(t *testing.T) {
+	f := Files{Anchor: epoch}
+	same(t, "its own", f.Age(Excuse{epoch, time.Minute}, at(100)), 40*second)
+	same(t, "an older", f.Age(Excuse{at(-1), time.Minute}, at(100)), 100*second)
+}
+
+func TestAnsweredPasteKeepsItsAnchor(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.hook(kinds.Stopped)
+	s.show(idle)
+	s.f.Order.Delivery = nil
+	s.expect(200 * second)
+	s.is(Healthy, SignalPastPaste)
+}

@@ -122,3 +122,12 @@ func TestTakingAnAgentDownKeepsItsTurnAndSpendsNothing(t *testing.T) {
 	same(t, "free", s.told(api.TurnBroken).Break.Free, true)
 	s.expect(time.Hour)
 }
+
+func TestQuitAndHooksAreRememberedThroughLaterEvents(t *testing.T) {
+	s := newScene(t)
+	s.hook(kinds.Quit)
+	s.hook(kinds.Nothing)
+	s.line(kinds.Closed)
+	same(t, "quit", s.Run.Quit, true)
+	same(t, "hooked", s.Run.Hooked, true)
+}

@@ -145,3 +145,9 @@ func TestEndpointThatAnswersProbesButFailsTurnsIsBackedOffFrom(t *testing.T) {
 		s.take()
 	}
 }
+
+func TestWithNoHooksAToolCallInTheTranscriptEndsAnOutage(t *testing.T) {
+	s := newScene(t)
+	s.line(kinds.CallBegan)
+	same(t, "served", s.Member(s.f).ServedAt, s.now)
+}
