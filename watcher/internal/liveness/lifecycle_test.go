@@ -131,3 +131,59 @@ func TestQuitAndHooksAreRememberedThroughLaterEvents(t *testing.T) {
 	same(t, "quit", s.Run.Quit, true)
 	same(t, "hooked", s.Run.Hooked, true)
 }
+
+func TestWhichEndsCountAgainstTheStartOrTheSession(t *testing.T) {
+	for name, c := range map[string]struct {
+		mode  Mode
+		ready bool
+		why   Reason
+		exit  Exit
+		want  Starts
+	}{
+		"a resume times out": {Resume, false, StartTimeout, Exit{}, Starts{Failures: 1, Refusals: 1}},
+		"a resume exits 0":   {Resume, false, ProcessExited, Exit{Code: new(0)}, Starts{Failures: 1, Refusals: 1}},
+		"a first start ends": {Begin, false, ProcessExited, Exit{Code: new(1)}, Starts{Failures: 1}},
+		"killed once ready":  {Resume, true, ProcessExited, Exit{}, Starts{}},
+		"ended by rouse":     {Resume, true, Frozen, Exit{Code: new(0)}, Starts{}},
+	} {
+		s := newScene(t)
+		if s.Launched(c.mode, time.Time{}, s.now); c.ready {
+			s.Starts.Failures = 2
+			s.pass()
+		}
+		s.Ended(c.why, c.exit, s.now)
+		same(t, name, s.Starts, c.want)
+		same(t, name+": respawns", s.Respawns, 1)
+	}
+}
+
+func TestLaunchThatFailsBacksOffUntilTheUserAsks(t *testing.T) {
+	s := newScene(t)
+	s.StartFailed(s.now)
+	s.StartFailed(s.now)
+	s.is(Waiting, StartBackoff)
+	s.Up()
+	same(t, "action", s.pass().Action, Start)
+}
+
+func TestExitAfterADialogWasAnsweredIsNoQuit(t *testing.T) {
+	s := starting(t, asking)
+	s.pass()
+	s.show(kinds.Screen{})
+	s.expect(tick)
+	same(t, "at once", s.Quits(ProcessExited, Exit{Code: new(1)}), true)
+	same(t, "by a signal", s.Quits(ProcessExited, Exit{}), false)
+	s.expect(second)
+	same(t, "later", s.Quits(ProcessExited, Exit{Code: new(1)}), false)
+}
+
+func TestNewProcessInheritsNoMarkersAndAnEmptySessionNoTurn(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.Files.Unresponsive, s.Files.Resubmitted = epoch, epoch
+	s.Ended(DeadThreshold, Exit{}, s.now)
+	same(t, "has a reason", s.told(api.TurnBroken).Break.Reason != "", true)
+	s.Launched(Begin, time.Time{}, s.now)
+	same(t, "landed", s.told(api.TurnBroken).Break.Landed, false)
+	same(t, "files", s.Files, s.Files.unmarked())
+}

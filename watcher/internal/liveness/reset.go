@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
 	// A limit names its zone, and the host may have no zone files.
 	_ "time/tzdata"
 )

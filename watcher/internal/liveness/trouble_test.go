@@ -151,3 +151,46 @@ func TestWithNoHooksAToolCallInTheTranscriptEndsAnOutage(t *testing.T) {
 	s.line(kinds.CallBegan)
 	same(t, "served", s.Member(s.f).ServedAt, s.now)
 }
+
+func TestToolCallEndsTheAgentsOutage(t *testing.T) {
+	s := refused(t)
+	s.now = at(1)
+	s.hook(kinds.CallBegan)
+	s.show(busy)
+	s.is(Healthy, WithinGrace)
+	// It went on by itself, so it is not continued.
+	s.expect(time.Minute)
+}
+
+func TestFailureOfAnotherKindStartsItsOwnCount(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.fail(kinds.Transient, "resets 3pm")
+	s.expect(10500*time.Millisecond, "10.5 deliver")
+	s.take()
+	s.fail(kinds.ContextFull, "")
+	same(t, "action", s.d.Action, Compact)
+}
+
+func TestFailureJustBeforeADeathIsStillMarked(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.Absorb([]kinds.Event{{Kind: kinds.Failed, Failure: kinds.Failure{Category: kinds.Auth}}}, nil, s.now)
+	s.respawn()
+	s.is(Healthy, AuthTurnFailure)
+}
+
+func TestCallThatReturnsEarnsTheNextHangAnEscape(t *testing.T) {
+	s := hanging(t)
+	s.Trouble.Hangs = 1
+	s.hook(kinds.CallEnded)
+	s.expect(900*second, "900 escape")
+}
+
+func TestFailedEmitKeepsTheOutageInView(t *testing.T) {
+	s := newScene(t)
+	s.Begin(nil, s.f, s.now)
+	s.take()
+	s.fail(kinds.Transient, "")
+	same(t, "emits", s.Member(s.f).Emits, true)
+}

@@ -132,10 +132,8 @@ func (l *Ledger) advance(t *Turn, event kinds.Event) {
 	case kinds.Answered:
 		if t.End != nil && t.End.Kind == kinds.Answered {
 			t.End.Answer += event.Text
-		} else if t.End == nil || t.End.Kind != kinds.Stopped {
-			t.End = end
-		} else if t.End.Answer == "" {
-			// The hook came with no answer in it.
+		} else if t.End == nil || t.End.Kind != kinds.Stopped || t.End.Answer == "" {
+			// The hook's answer is the whole one, if it came with any.
 			t.End = end
 		}
 	case kinds.Following:

@@ -87,6 +87,8 @@ func take(t *testing.T, l *Ledger, step string, now time.Time) {
 		l.Open[0].Remedy = true
 	case "clear":
 		l.Pasted().Paste.Cleared = true
+	case "release":
+		l.Release("stopped", now)
 	case "forget":
 		l.Forgotten(now)
 	default:
@@ -282,5 +284,87 @@ func TestNoteGoesWithEachPasteUntilOneIsReceived(t *testing.T) {
 	}
 	if l.Note != "" {
 		t.Error("the note was kept")
+	}
+}
+
+func TestEventsThatNameNoPromptGoToTheCurrentTurn(t *testing.T) {
+	const theirs = "other turn-started, other received"
+	expect(t, map[string]string{
+		"submit::hi USER::hi submit::more stop::a idle": theirs + ", other answered a",
+		"submit::hi stop::a USER::hi idle":              theirs + ", other answered a",
+		"submit::hi USER::hi stop::a submit::next":      theirs + ", other turn-started",
+		"paste submit::hi":                              "other turn-started",
+		landed + "stop::a idle":                         "m1 received, m1 answered a",
+		"stop::a pre idle":                              "",
+	})
+}
+
+func TestWorkWithNoPromptOpensATurnOfTheAgentsOwn(t *testing.T) {
+	const own = "other turn-started internal"
+	expect(t, map[string]string{
+		"pre:q":                  own + ", other tool-started",
+		"ANSWER:q:a quiet":       own + ", other answered a",
+		"paste pre:q":            own + ", other tool-started",
+		"paste submit:p:m pre:q": own + ", other tool-started",
+		"pre:q:nested post:q":    "",
+	})
+}
+
+func TestTurnEndsOnWhateverSaysSoFirst(t *testing.T) {
+	expect(t, map[string]string{
+		landed + "CLOSED busy":                     "m1 received, m1 answered ",
+		landed + "failure:p ANSWER::a idle":        "m1 received, m1 answered a",
+		landed + "post:p RESULT submit:q:hi busy":  "m1 received, other turn-started",
+		landed + "clear busy":                      "m1 received",
+		"paste submit:p:m failure:p quiet":         "m1 broken free",
+		"paste submit:p:m unwant quiet":            "m1 interrupted",
+		"paste clear idle":                         "",
+		"submit:q:hi quiet":                        "other turn-started, other interrupted",
+		"REFUSED::m paste REFUSED::m2 clear quiet": "",
+	})
+}
+
+func TestPersonsTurnIsGivenUpWithItsAgentOrSession(t *testing.T) {
+	const broken = "other turn-started, other received, other broken landed"
+	expect(t, map[string]string{
+		"USER:q:hi die release release": broken + ", other interrupted",
+		"USER:q:hi die forget":          broken + ", other interrupted",
+		landed + "die release again":    "m1 received, m1 broken landed",
+	})
+}
+
+func TestOrderSaysWhichParkedTurnsStillStand(t *testing.T) {
+	for next, kept := range map[api.Delivery]int{{Turn: "m", Attempt: 2, Continuation: true}: 1, {Turn: "m2", Attempt: 1}: 0} {
+		l, _ := play(t, landed+"die")
+		if l.Obey(api.Order{Delivery: &next}, time.Time{}); len(l.Parked) != kept || len(l.TakeFacts()) > 0 {
+			t.Errorf("%+v leaves %d parked, or a fact", next, len(l.Parked))
+		}
+	}
+}
+
+func TestInterruptBeforeThePasteNamesTheOrderedAttempt(t *testing.T) {
+	var l Ledger
+	l.Obey(api.Order{Delivery: &api.Delivery{Turn: "m", Attempt: 3}, Interrupt: "m"}, time.Time{})
+	if got := describe(l.TakeFacts()[0]); got != "m3 interrupted" || len(l.TakeFacts()) > 0 {
+		t.Errorf("told %s, or told it twice", got)
+	}
+}
+
+func TestTurnsBegunAtOneInstantGetTwoIDs(t *testing.T) {
+	var l Ledger
+	now := time.Unix(1e9, 0)
+	if first, second := l.BeginEmit(now), l.BeginEmit(now); first.Turn == second.Turn || !second.Pending() {
+		t.Errorf("got %+v and %+v", first, second)
+	}
+}
+
+func TestOnlyAStepBackMovesWhatEventsAreComparedWith(t *testing.T) {
+	for by, want := range map[time.Duration]time.Duration{time.Hour: 0, -time.Hour: -time.Hour} {
+		l, _ := play(t, landed+"pre:p stop:p:a")
+		turn := l.Pasted()
+		pasted, ended, called := turn.Paste.At, turn.End.At, turn.Calls[0].StartedAt
+		if l.Shift(by); turn.Paste.At.Sub(pasted) != want || turn.End.At.Sub(ended) != want || turn.Calls[0].StartedAt.Sub(called) != by {
+			t.Errorf("after %s: %+v", by, turn)
+		}
 	}
 }

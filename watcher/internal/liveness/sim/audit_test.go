@@ -31,20 +31,19 @@ var bounds = func(m config.Monitor) map[wedge]time.Duration {
 	cfg := m.Watcher
 	// The slack allows for a few slow passes, one failed reading among them.
 	const slack, restart = 4 * slowestPass, slowestStart + 2*time.Second
-	pastes := time.Duration(m.AgentDeadThreshold)
 	ladder := 2*cfg.Grace + cfg.UnstickWindow
 	// An attempt is given up a little after the ladder would have acted. That
 	// counts where a late line of the turn before has put the ladder at ease.
 	attempt := ladder + 2*cfg.ReceiptWait + slack
 	return map[wedge]time.Duration{
 		killed:     restart,
-		unhoused:   pastes*slowestPass + slack + restart,
+		unhoused:   time.Duration(m.AgentDeadThreshold)*slowestPass + slack + restart,
 		stopped:    slack,
 		frozen:     cfg.Frozen + slack + restart,
 		spinning:   cfg.Grace + slack + restart,
 		hung:       cfg.TurnHung + cfg.ReceiptWait + slack + restart,
 		hungHard:   cfg.TurnHung + 4*cfg.ReceiptWait + slack + restart,
-		swallowing: attempt + pastes*(cfg.ReceiptWait+slack) + restart,
+		swallowing: attempt + time.Duration(m.AgentDeadThreshold)*(cfg.ReceiptWait+slack) + restart,
 		jammed:     attempt + cfg.Grace + restart,
 		forgetful:  2*attempt + restart,
 	}
