@@ -47,7 +47,7 @@ func (e *Engine) drive(id db.ID) {
 		return
 	}
 	d.board = newBoard(d.plan)
-	if d.persist(ctx, func() error { return e.changed.Await(ctx, id, func() (bool, error) { return d.advance(ctx) }) }) {
+	if d.persist(ctx, func() error { return e.due.Await(ctx, id, func() (bool, error) { return d.advance(ctx) }) }) {
 		d.write(ctx, func(tx *db.Tx) error { return e.finish(tx, id) })
 	}
 }

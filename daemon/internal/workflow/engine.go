@@ -42,12 +42,13 @@ type Parts struct {
 
 // Engine is safe for concurrent use, once its observers are set.
 type Engine struct {
-	parts    Parts
-	db       *db.DB
-	envs     tasks.Environments
-	changed  events.Topics[db.ID]
-	finished events.Topics[db.ID]
-	onEnd    []func(*db.Tx, api.Workflow) error
+	parts Parts
+	db    *db.DB
+	envs  tasks.Environments
+	// changed wakes those who follow a workflow, due its driver, and finished
+	// those who await its end.
+	changed, due, finished events.Topics[db.ID]
+	onEnd                  []func(*db.Tx, api.Workflow) error
 	// admitting ends inside the write of the pause's checkpoint.
 	admitting context.Context
 	pause     context.CancelFunc

@@ -15,8 +15,14 @@ import (
 // reset makes a step pending again.
 const reset = "state = 'pending', reason = '', log = '', output = NULL, dropped = 0, started_at = 0, ended_at = 0"
 
-// change is the one way to alter a workflow's steps. ?1 is the workflow.
+// change alters a workflow's steps, under a new version. ?1 is the workflow.
 func (e *Engine) change(tx *db.Tx, id db.ID, set, condition string, args ...any) (int, error) {
+	tx.AfterCommit(func() { e.due.Publish(id) })
+	return e.note(tx, id, set, condition, args...)
+}
+
+// note is a change that gives the driver nothing to do.
+func (e *Engine) note(tx *db.Tx, id db.ID, set, condition string, args ...any) (int, error) {
 	tx.AfterCommit(func() { e.changed.Publish(id) })
 	return tx.Exec("UPDATE workflow_steps SET version = (SELECT max(version) + 1 FROM workflow_steps WHERE workflow = ?1), "+
 		set+" WHERE workflow = ?1 AND "+condition, append([]any{id}, args...)...)
@@ -30,18 +36,28 @@ type stepID struct {
 
 // move alters one step, which must be in the state from.
 func (e *Engine) move(tx *db.Tx, s stepID, from api.RunState, set string, args ...any) error {
-	changed, err := e.change(tx, s.workflow, set, "place = ? AND state = ?", append(args, s.place, from)...)
+	return exactlyOne(e.change(tx, s.workflow, set, "place = ? AND state = ?", append(args, s.place, from)...))
+}
+
+func exactlyOne(changed int, err error) error {
 	if err == nil && changed != 1 {
 		return db.ErrStale
 	}
 	return err
 }
 
-func (e *Engine) started(tx *db.Tx, s stepID, task api.TaskID) error {
-	if e.admitting.Err() != nil {
+// started stores a step's task. The driver counts it as running already, and
+// needs to hear only of a timeout that now begins.
+func (d *driver) started(tx *db.Tx, s stepID, task api.TaskID) error {
+	if d.admitting.Err() != nil {
 		return api.ErrGoingDown
 	}
-	return e.move(tx, s, api.RunPending, "state = 'running', task = ?, attempts = attempts + 1, started_at = ?", db.ParseID(task), db.Time(time.Now()))
+	store := d.note
+	if d.plan.Steps[s.place].Timeout > 0 {
+		store = d.change
+	}
+	return exactlyOne(store(tx, s.workflow, "state = 'running', task = ?, attempts = attempts + 1, started_at = ?", "place = ? AND state = 'pending'",
+		db.ParseID(task), db.Time(time.Now()), s.place))
 }
 
 // ended stores what became of a step's task. One that was cancelled for taking
