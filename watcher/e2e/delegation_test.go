@@ -15,7 +15,7 @@ import (
 	"rouse/watcher/e2e/standin"
 )
 
-func readTask(r *rig.Rig, id string) api.Task { return rig.JSON[api.Task](r, "task", "show", id) }
+func readTask(r *rig.Rig, id string) api.Task { return rig.JSON[api.Task](r, "task show", id) }
 
 func childOfTask(r *rig.Rig, id string) (child rig.AgentStatus) {
 	r.Await("the child of "+id, func() bool {
@@ -65,7 +65,7 @@ func TestThreeChildrenDelegatedThroughMCPSurviveAReboot(t *testing.T) {
 	id := parent.Send(directives + fmt.Sprintf("[[run touch %s; sleep 600]]", parent.Path("began")))
 	var tasks []api.Task
 	r.Await("one result and two children at work", func() bool {
-		tasks = rig.JSON[[]api.Task](r, "task", "list")
+		tasks = rig.JSON[[]api.Task](r, "task list")
 		atWork := 0
 		for _, job := range jobs[1:] {
 			if slices.ContainsFunc(r.Model.Requests(), model.Asks("do "+job+"\n")) {
@@ -88,7 +88,7 @@ func TestThreeChildrenDelegatedThroughMCPSurviveAReboot(t *testing.T) {
 	for _, task := range tasks {
 		awaitResultAnswered(r, string(task.ID))
 	}
-	if now := rig.JSON[[]api.Task](r, "task", "list"); len(now) != 3 {
+	if now := rig.JSON[[]api.Task](r, "task list"); len(now) != 3 {
 		t.Errorf("there are %d tasks", len(now))
 	}
 	childSessions := map[string]bool{}
@@ -140,7 +140,7 @@ func TestResultThatDelegateWaitPrintsInThePaneIsNotPastedToo(t *testing.T) {
 	r.NewStandIn("other", standin.Faults{}).Up()
 	r.Write(parent.Path("prompt"), "[[say OUTCOME]]")
 	parent.Ask(fmt.Sprintf("[[run %[1]s delegate --wait - <prompt >out]] [[run %[1]s delegate --to other x 2>refused]]", r.CLI))
-	tasks := rig.JSON[[]api.Task](r, "task", "list")
+	tasks := rig.JSON[[]api.Task](r, "task list")
 	if len(tasks) != 1 || tasks[0].Agent.Parent != "lead" || tasks[0].Agent.Result != api.ResultAnswered || rig.Read(parent.Path("out")) != "OUTCOME\n" {
 		t.Fatalf("the tasks are %+v, and the command printed %q", tasks, rig.Read(parent.Path("out")))
 	}
@@ -198,6 +198,7 @@ func TestRealChildWorksInItsWorktreeAndOutwaitsItsBackgroundJob(t *testing.T) {
 	for _, args := range [][]string{{"init"}, {"-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--allow-empty", "-m", "first"}} {
 		r.Must(exec.CommandContext(r.Context(), r.LookPath("git"), append([]string{"-C", parent.Dir}, args...)...).Run())
 	}
+	parent.Args = []string{"--allowedTools", "Bash"}
 	parent.Up()
 	gate := parent.Path("gate")
 	r.Model.Use(func(request model.Request) model.Reply {

@@ -161,10 +161,13 @@ func (w worktree) checkDisposable(ctx context.Context) error {
 
 // remove deletes the worktree and its branch, or what is left of them.
 func (w worktree) remove(ctx context.Context) error {
+	if err := os.RemoveAll(w.path); err != nil {
+		return err
+	}
 	// It fails if there is no entry, or no repository, which is as good.
 	_, _ = git(ctx, w.Repo, "worktree", "remove", "--force", "--force", w.path)
-	if err := os.RemoveAll(w.path); err != nil || !w.hasBranch(ctx) {
-		return err
+	if !w.hasBranch(ctx) {
+		return nil
 	}
 	_, err := git(ctx, w.Repo, "branch", "--delete", "--force", w.branch)
 	return err
