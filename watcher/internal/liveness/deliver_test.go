@@ -281,3 +281,14 @@ func TestTurnEndsBehindADraft(t *testing.T) {
 	s.pass()
 	s.told(api.TurnAnswered)
 }
+
+func TestAgentThatReadsNothingIsNotTakenToHaveEndedItsTurn(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.show(idle)
+	s.f.Pane.Unread = 1
+	s.expect(10 * second)
+	s.f.Pane.Unread = 0
+	s.expect(second)
+	s.told(api.TurnReceived)
+}

@@ -190,3 +190,26 @@ func TestLoginErrorOnScreenIsToldToTheHolds(t *testing.T) {
 	same(t, "alerts", Holds{}.Step(members, defaults, epoch).Alerts(members, epoch),
 		Alerts{GateAlert(AuthTurnFailure): "the login has expired or is refused for worker; messages are kept"})
 }
+
+func TestQuestionIsNotDismissedUnderAPersonsHandsOrBehindUnreadInput(t *testing.T) {
+	for _, cause := range []func(*scene){
+		func(s *scene) { s.f.Pane.Viewed, s.f.Pane.InputAt = true, s.now },
+		func(s *scene) { s.f.Pane.Unread = 1 },
+	} {
+		s := newScene(t)
+		s.Config.Watcher.OnDialog = "dismiss"
+		s.show(kinds.Screen{Dialog: kinds.QuestionDialog})
+		s.queue()
+		for range 40 {
+			cause(s)
+			s.expect(5 * second)
+		}
+	}
+}
+
+func TestHoldKeepsBackTheMessageOfAnAgentThatHasNotFailed(t *testing.T) {
+	s := newScene(t)
+	s.f.Holds.API = Outage{Since: epoch, Endpoint: "api"}
+	s.queue()
+	same(t, "wait", s.pass().Wait, WaitHold)
+}
