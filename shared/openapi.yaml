@@ -741,6 +741,7 @@ components:
       properties:
         cron: {type: string}
         at: {type: string, description: 'One time, in place of cron.'}
+        in: {type: string, description: 'One time, as a span such as 90m from when it is stored.'}
         zone: {type: string, description: 'An IANA name.'}
     Work:
       type: object

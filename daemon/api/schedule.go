@@ -16,10 +16,12 @@ const MaxSchedules = 1000
 // ScheduleID has the form of a MessageID.
 type ScheduleID string
 
-// When gives a schedule's slots, by either Cron or At.
+// When gives a schedule's slots, by one of Cron, At and In.
 type When struct {
 	Cron string `json:"cron,omitempty"`
 	At   string `json:"at,omitempty"`
+	// In is a span, such as 90m, from when the schedule is stored.
+	In string `json:"in,omitempty"`
 	// Zone is an IANA name, such as Europe/Berlin.
 	Zone string `json:"zone"`
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -118,6 +119,12 @@ func (d Document) Scalar(name string, line int, value *yaml.Node) (string, error
 		return "", nil
 	}
 	return strings.TrimSpace(value.Value), nil
+}
+
+// Folded reports whether a value with no quotes runs on over several lines,
+// which YAML then joins with spaces.
+func (d Document) Folded(value *yaml.Node) bool {
+	return value.Style == 0 && value.Column-1+utf8.RuneCountInString(value.Value) > len(d.text[min(value.Line, len(d.text))-1])
 }
 
 // tagged spots a value such as `! grep x`, whose start YAML drops as a tag.

@@ -146,7 +146,7 @@ steps:
 
 func TestPauseParksAWorkflowAndAdmitsNoStep(t *testing.T) {
 	w := serving(t, setup{})
-	id := w.flow("steps: {a: {run: '" + untilFile("go") + "; echo a >>ran'}, b: {needs: a, run: echo b >>ran}}")
+	id := w.flow("steps: {a: {run: '" + untilGo + "; echo a >>ran'}, b: {needs: a, run: echo b >>ran}}")
 	w.stepRuns(id, "a", 1)
 	w.signal(syscall.SIGTERM)
 	w.awaitPause()
@@ -212,7 +212,7 @@ func TestWorkflowThatMayNotResumeFailsWithTheReason(t *testing.T) {
 
 func TestStepsKeepTheStartersEnvironmentInMemoryAndItsPathAndHomeOverAReboot(t *testing.T) {
 	w := serving(t, setup{})
-	run := w.flowRequest(`steps: {a: {idempotent: true, run: 'echo "${#SECRET} $HOME ${PATH%%:*}" >>saw; ` + untilFile("go") + `'}}`)
+	run := w.flowRequest(`steps: {a: {idempotent: true, run: 'echo "${#SECRET} $HOME ${PATH%%:*}" >>saw; ` + untilGo + `'}}`)
 	run.Env = []string{"SECRET=hunter2", "ODD=\xff", "HOME=/home/starter", "PATH=/starter:" + os.Getenv("PATH")}
 	id := testkit.Call(w.RunWorkflow(w.ctx, run)).OK(t).ID
 	for attempt, reboot := range []bool{false, true} {

@@ -83,7 +83,7 @@ func (w *world) passes(rfc3339 string) {
 	now := testkit.Call(time.Parse(time.RFC3339, rfc3339)).OK(w.t)
 	w.date(rfc3339)
 	// Slots fire in order, so this one comes after any that was due.
-	probe := w.schedule(api.When{At: now.Add(time.Second).Format(time.RFC3339)}, command("true"))
+	probe := w.schedule(api.When{In: "1s"}, command("true"))
 	w.date(now.Add(time.Second).Format(time.RFC3339))
 	w.awaitRuns(probe, now.UTC().Format("15:04 succeeded"))
 	testkit.Call(w.RemoveSchedule(w.ctx, probe)).OK(w.t)
@@ -150,8 +150,8 @@ func TestSlotsMissedWhileDownBecomeOneRunEvenBehindAnOpenOne(t *testing.T) {
 
 func TestRunIsOpenUntilItsWorkHasFinishedAndNoneOverlapsIt(t *testing.T) {
 	t.Parallel()
-	flow := api.Work{Kind: api.WorkWorkflow, File: api.WorkflowFile{Path: "f", Content: []byte("steps: {a: {run: 'test $WORD = hello; " + untilFile("go") + "'}}")}}
-	for _, work := range []api.Work{command(untilFile("go")), flow, forAgent(api.WorkMessage), forAgent(api.WorkDelegate)} {
+	flow := api.Work{Kind: api.WorkWorkflow, File: api.WorkflowFile{Path: "f", Content: []byte("steps: {a: {run: 'test $WORD = hello; " + untilGo + "'}}")}}
+	for _, work := range []api.Work{command(untilGo), flow, forAgent(api.WorkMessage), forAgent(api.WorkDelegate)} {
 		t.Run(string(work.Kind), func(t *testing.T) {
 			w := scheduling(t)
 			id := w.schedule(hourly, work)
@@ -255,7 +255,7 @@ func TestKillAtEitherSideOfEveryCommitFiresASlotOnce(t *testing.T) {
 func TestPauseFiresNoSlot(t *testing.T) {
 	w := scheduling(t)
 	id := w.schedule(hourly, forAgent(api.WorkMessage))
-	task := w.run(untilFile("go") + "; sleep 0.1")
+	task := w.run(untilGo + "; sleep 0.1")
 	w.signal(syscall.SIGTERM)
 	w.awaitPause()
 	w.clock("01:00")

@@ -85,8 +85,8 @@ func says(t *testing.T, text, words string) {
 	}
 }
 
-// untilFile is a script that ends once a file exists.
-func untilFile(name string) string { return "until test -e " + name + "; do sleep 0.01; done" }
+// untilGo is a script that ends once the file "go" exists.
+const untilGo = "until test -e go; do sleep 0.01; done"
 
 func TestOutputReachesAShellOnlyAsData(t *testing.T) {
 	w := serving(t, setup{})

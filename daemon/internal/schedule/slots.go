@@ -12,6 +12,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"rouse/daemon/api"
+	"rouse/daemon/config"
 )
 
 // slots returns the first slot that is later than a time, or zero if none is.
@@ -22,8 +23,12 @@ func first(when api.When, now time.Time) (slot time.Time, err error) {
 	zone, err := zoneOf(when)
 	switch {
 	case err != nil:
-	case (when.Cron == "") == (when.At == ""):
+	case len(slices.DeleteFunc([]string{when.Cron, when.At, when.In}, func(s string) bool { return s == "" })) != 1:
 		err = errors.New("give either a cron expression or one time")
+	case when.In != "":
+		var span time.Duration
+		span, err = config.ParseDuration(when.In)
+		slot = now.Add(span)
 	case when.At != "":
 		if slot, err = parseTime(when.At, zone, now); err == nil && !slot.After(now) {
 			err = fmt.Errorf("%s is in the past: it is now %s", when.At, now.In(zone).Format("2006-01-02 15:04:05 MST"))

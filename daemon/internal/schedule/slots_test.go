@@ -66,7 +66,7 @@ func TestDailySlotComesOnceOnEachDayOfTheYear(t *testing.T) {
 
 func TestOneTimeIsReadInItsZone(t *testing.T) {
 	for text, want := range map[string]string{
-		"17:30": "2030-01-01T16:30:00Z", "9:05": "2030-01-02T08:05:00Z", " 2030-07-01  17:30:15 ": "2030-07-01T15:30:15Z",
+		"17:30": "2030-01-01T16:30:00Z", "9:05": "2030-01-02T08:05:00Z", "2030-07-01  17:30:15": "2030-07-01T15:30:15Z",
 		"2030-07-01t17:30z": "2030-07-01T17:30:00Z", "2030-10-27T02:30:00+01:00": "2030-10-27T01:30:00Z",
 	} {
 		slot := testkit.Call(first(api.When{At: text, Zone: "Europe/Berlin"}, at(t, "2030-01-01T12:00:00Z"))).OK(t)

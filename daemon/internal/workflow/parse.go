@@ -27,8 +27,10 @@ const (
 var (
 	stepName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	fileKeys     = []string{"name", "concurrency", "steps"}
-	stepKeys     = []string{"run", "prompt", "needs", "env", "dir", "timeout", "idempotent", "worktree"}
+	// meantAsText matches the "#12" of "Fix issue #12", and no "# comment".
+	meantAsText = regexp.MustCompile(`^#[^#\s]`)
+	fileKeys    = []string{"name", "concurrency", "steps"}
+	stepKeys    = []string{"run", "prompt", "needs", "env", "dir", "timeout", "idempotent", "worktree"}
 	// foreign are the words that other tools have for these keys.
 	foreign = map[string]string{
 		"jobs": "steps", "tasks": "steps", "parallel": "concurrency", "shell": "run", "command": "run", "cmd": "run", "script": "run",
@@ -90,6 +92,8 @@ func (p *parser) text(e config.Entry) (string, error) {
 		return "", p.Errorf(e.Line, "with its aliases written out, the workflow is over the limit of %d MiB", api.MaxWorkflowBytes>>20)
 	case strings.ContainsRune(text, utf8.RuneError), strings.ContainsRune(text, 0):
 		return "", p.Errorf(e.Line, "%s is not valid text: save the file as UTF-8", e.Spelled)
+	case (e.Key == "run" || e.Key == "prompt") && e.Value.Style == 0 && meantAsText.MatchString(e.Value.LineComment):
+		return "", p.Errorf(e.Line, "YAML would drop %.40q from %s as a comment: put the value in quotes, or a space after the #", e.Value.LineComment, e.Spelled)
 	}
 	return text, err
 }
@@ -184,7 +188,7 @@ func (p *parser) step(s *Step, body config.Entry) error {
 	})
 	slices.Sort(s.Needs)
 	s.Needs = slices.Compact(s.Needs)
-	problem := ""
+	var problem string
 	switch {
 	case err != nil:
 		return err
@@ -220,6 +224,9 @@ func (p *parser) field(s *Step, e config.Entry, text string) (err error) {
 	case "run":
 		if s.Run = text; len(text) > api.MaxScriptBytes {
 			return fmt.Errorf("has a command of over %d KiB: put it in a file", api.MaxScriptBytes>>10)
+		}
+		if p.Folded(e.Value) {
+			return errors.New("has a command of several lines, which YAML would join into one: write `run: |` to keep them apart")
 		}
 		return p.names.literal(text)
 	case "prompt":

@@ -27,14 +27,19 @@ func printJSON[T any](c call, value T) error {
 
 // table prints rows in columns, each cell on one line.
 func (c call) table(rows [][]string) error {
-	out := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
+	var padded strings.Builder
+	out := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = strings.Join(strings.Fields(printable(cell)), " ")
 		}
-		_, _ = fmt.Fprintln(out, strings.TrimRight(strings.Join(row, "\t"), "\t"))
+		_, _ = fmt.Fprintln(out, strings.Join(row, "\t"))
 	}
-	return out.Flush()
+	err := out.Flush()
+	for line := range strings.Lines(padded.String()) {
+		c.printf("%s\n", strings.TrimRight(line, " \n"))
+	}
+	return err
 }
 
 // printable keeps text from an agent or a message from driving the terminal.

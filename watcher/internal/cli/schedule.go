@@ -57,15 +57,11 @@ func (c call) oneOf(flags ...string) (string, error) {
 }
 
 func (c call) when() (api.When, error) {
-	when := api.When{Cron: c.String("cron"), At: c.String("at"), Zone: cmp.Or(strings.TrimSpace(c.String("tz")), localZone())}
+	when := api.When{Cron: c.String("cron"), At: c.String("at"), In: c.String("in"), Zone: cmp.Or(strings.TrimSpace(c.String("tz")), localZone())}
 	if _, err := c.oneOf("cron", "at", "in"); err != nil {
 		return when, err
 	}
-	delay, err := duration(c.Context, "in")
-	if delay > 0 {
-		// Never before the daemon has read it.
-		when.At = time.Now().Add(max(delay, time.Second)).Format(time.RFC3339Nano)
-	}
+	_, err := duration(c.Context, "in")
 	return when, err
 }
 

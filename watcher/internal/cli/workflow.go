@@ -128,13 +128,18 @@ func (c call) awaitWorkflow(ctx context.Context, w api.Workflow) error {
 	case w.Result != "":
 		c.printAnswer(w.Result)
 	}
-	if w.Starter.Notify && w.Starter.Agent == c.caller() {
-		c.printedToCaller(ctx, string(w.ID))
-	}
+	c.noteShown(ctx, w)
 	if w.State != api.RunSucceeded {
 		return fmt.Errorf("workflow %s %s\n`rouse workflow retry %[1]s` runs the steps that did not succeed", w.ID, withReason(w.State, w.Reason))
 	}
 	return err
+}
+
+// noteShown keeps a result that its own agent has just read from being pasted to it too.
+func (c call) noteShown(ctx context.Context, w api.Workflow) {
+	if !w.State.Open() && w.Starter.Notify && w.Starter.Agent == c.caller() {
+		c.printedToCaller(ctx, string(w.ID))
+	}
 }
 
 func withReason(state api.RunState, reason string) string {
@@ -182,7 +187,9 @@ func showWorkflow(ctx context.Context, c call) error {
 		return err
 	case c.Bool("wait"):
 		return c.awaitWorkflow(ctx, w)
-	case c.Bool("json"):
+	}
+	defer c.noteShown(ctx, w)
+	if c.Bool("json") {
 		return printJSON(c, w)
 	}
 	c.printf("%s\n\n", printable(fmt.Sprintf("workflow %s (%s) in %s\n%s", w.ID, w.Name, w.Dir, withReason(w.State, w.Reason))))
