@@ -172,7 +172,9 @@ func TestChildrenStopAndStartWithTheirParentAndEndWithTheirTask(t *testing.T) {
 	id = strings.TrimSpace(r.Rouse("delegate", "[[hold]]"))
 	cancelled := childOfTask(r, id)
 	r.Rouse("task", "cancel", id)
-	r.Await("the cancelled child to go", func() bool { return !rig.Alive(cancelled.PID) && !rig.Exists(r.Home.Path("agents", string(cancelled.Name))) })
+	r.Await("the cancelled child to go", func() bool {
+		return !rig.Alive(cancelled.PID) && !rig.Exists(r.Home.Path("agents", string(cancelled.Name)))
+	})
 }
 
 func TestAfterARebootAChildWaitsForTheDaemonsWord(t *testing.T) {
@@ -185,7 +187,9 @@ func TestAfterARebootAChildWaitsForTheDaemonsWord(t *testing.T) {
 	r.Run(home.Watcher)
 	parent.PID()
 	r.Await("the child to be held", func() bool {
-		return slices.ContainsFunc(r.Status().Agents, func(a rig.AgentStatus) bool { return a.Name == child.Name && a.Reason == "awaiting-daemon" && a.PID == 0 })
+		return slices.ContainsFunc(r.Status().Agents, func(a rig.AgentStatus) bool {
+			return a.Name == child.Name && a.Reason == "awaiting-daemon" && a.PID == 0
+		})
 	})
 	r.Run(home.Daemon)
 	childOfTask(r, id)
@@ -198,7 +202,7 @@ func TestRealChildWorksInItsWorktreeAndOutwaitsItsBackgroundJob(t *testing.T) {
 	for _, args := range [][]string{{"init"}, {"-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--allow-empty", "-m", "first"}} {
 		r.Must(exec.CommandContext(r.Context(), r.LookPath("git"), append([]string{"-C", parent.Dir}, args...)...).Run())
 	}
-	parent.Args = []string{"--allowedTools", "Bash"}
+	r.Trust(parent.Dir)
 	parent.Up()
 	gate := parent.Path("gate")
 	r.Model.Use(func(request model.Request) model.Reply {
@@ -235,4 +239,28 @@ func TestRealChildHasNoMorePermissionThanItsParentHasNow(t *testing.T) {
 	parent.Ask("hello")
 	child := childOfTask(r, strings.TrimSpace(r.Rouse("delegate", "[[hold]]")))
 	r.Await("the child to be in plan mode", func() bool { return strings.Contains(r.Tmux("capture-pane", "-p", "-t", child.Pane), "plan mode on") })
+}
+
+func TestRealAgentRunsAWorkflowAndWritesToAnotherThroughMCP(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	other := r.NewStandIn("other", standin.Faults{}).Up()
+	parent := r.NewClaude("lead")
+	parent.Args = []string{"--allowedTools", "mcp__rouse"}
+	parent.Up()
+	r.Write(parent.Path("flow.yaml"), "steps:\n  one:\n    run: echo ran >>log; echo FLOW OUTPUT\n")
+	parent.Ask(`[[tool mcp__rouse__workflow_run {"file":"flow.yaml"}]] [[tool mcp__rouse__workflow_run {"file":"./flow.yaml"}]] ` +
+		`[[tool mcp__rouse__send {"to":"other","text":"greetings"}]]`)
+	r.AwaitRequest("FLOW OUTPUT")
+	r.Await("the message", func() bool {
+		return timesPrompted(other.Transcript(), "from the agent lead, not from the user:\ngreetings") == 1
+	})
+	workflows := rig.JSON[[]api.Workflow](r, "workflow list")
+	if len(workflows) != 1 || rig.Read(parent.Path("log")) != "ran\n" {
+		t.Fatalf("the workflows are %+v", workflows)
+	}
+	parent.Ask(fmt.Sprintf(`[[tool mcp__rouse__task_status {"id":%q}]]`, workflows[0].ID))
+	if !parent.Conversation().Mentions("succeeded, with 1 of 1 steps done") {
+		t.Error("the model was not told how the workflow stands")
+	}
 }

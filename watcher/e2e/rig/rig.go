@@ -89,7 +89,7 @@ func New(t T) *Rig {
 		"CLAUDE_CODE_MAX_RETRIES=1",
 	}
 	r.Must(os.Symlink(ClaudeProgram(), r.Path("path", "claude")))
-	r.Write(r.Path("home", ".claude.json"), fmt.Sprintf(claudeState, dummyKey, r.Dir))
+	r.Trust(r.Dir)
 	r.Write(r.ClaudePath("settings.json"), claudeSettings)
 	t.Cleanup(r.end)
 	return r
@@ -196,4 +196,11 @@ func (r *Rig) AwaitRequest(text string) model.Request {
 		r.T.Fatalf("the model was never asked %q: %v", text, err)
 	}
 	return request
+}
+
+// Trust makes dir the one folder that Claude Code trusts. That covers what is
+// below it, but for a git repository.
+func (r *Rig) Trust(dir string) {
+	r.T.Helper()
+	r.Write(r.Path("home", ".claude.json"), fmt.Sprintf(claudeState, dummyKey, dir))
 }

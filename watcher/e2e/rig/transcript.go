@@ -21,8 +21,12 @@ func (r *Rig) TranscriptPath(session string) string {
 func (r *Rig) Transcript(session string) model.Conversation {
 	var conversation model.Conversation
 	for text := range strings.Lines(Read(r.TranscriptPath(session))) {
-		var line struct{ Message *model.Message }
-		if json.Unmarshal([]byte(text), &line) == nil && line.Message != nil {
+		var line struct {
+			Type    model.Role
+			Message *model.Message
+		}
+		// Other types of line repeat messages, as a record of each request.
+		if json.Unmarshal([]byte(text), &line) == nil && line.Message != nil && line.Type == line.Message.Role {
 			conversation = append(conversation, *line.Message)
 		}
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/urfave/cli/v2"
@@ -19,7 +18,7 @@ func delegateCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "to", Usage: "the `PARENT`'s name"},
 			switchFlag("worktree", "work in a git worktree of the parent's last commit, on a branch of its own"),
-			&cli.StringFlag{Name: "key", Usage: "delegating again with the same `KEY` gives the same task, not a second one"},
+			keyFlag("task"),
 			switchFlag("wait", "wait for its end and print the answer instead; fail unless it succeeded"),
 			timeoutFlag(),
 			jsonFlag(),
@@ -84,10 +83,7 @@ func (c call) delegate(ctx context.Context, request api.Delegate) (api.Delegated
 		return api.Delegated{}, err
 	}
 	request.Dir, request.Inside = parent.Spec.Dir, c.caller() == request.Parent
-	reply, err := retry(ctx, c, writePatience, func() (api.Delegated, error) { return c.daemon.Delegate(ctx, request) })
-	if api.KindOf(err) == api.Unavailable || errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%w\nthe task is not known to be stored; delegating it again with --key %s cannot double it", err, request.Key)
-	}
+	reply, err := submit(ctx, c, "task", request.Key, func() (api.Delegated, error) { return c.daemon.Delegate(ctx, request) })
 	if err == nil && parent.State.Down != "" {
 		c.note("%s waits for its parent, which is stopped: `rouse up %s`", reply.Task.ID, request.Parent)
 	}

@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
+	"os"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/urfave/cli/v2"
@@ -40,8 +42,13 @@ type sendInput struct {
 }
 
 type statusInput struct {
-	ID   api.TaskID `json:"id" jsonschema:"the task's id"`
-	Wait bool       `json:"wait,omitempty" jsonschema:"first wait until it has ended"`
+	ID   api.TaskID `json:"id" jsonschema:"the id of a task or a workflow"`
+	Wait bool       `json:"wait,omitempty" jsonschema:"for a task, first wait until it has ended"`
+}
+
+type workflowInput struct {
+	File string `json:"file,omitempty" jsonschema:"the path of a workflow file"`
+	YAML string `json:"yaml,omitempty" jsonschema:"the workflow itself, in place of a file"`
 }
 
 func (c call) mcpServer() *mcp.Server {
@@ -50,6 +57,7 @@ func (c call) mcpServer() *mcp.Server {
 		"Its final answer comes to you as a later message, once: end your turn instead of polling.", c.delegateTool)
 	addTool(server, "send", "Queue a message for another agent that rouse supervises. Its answer does not come back to you.", c.sendTool)
 	addTool(server, "task_status", "Say how a task stands, with its result if it has ended.", c.statusTool)
+	addTool(server, "workflow_run", "Run a graph of shell and agent steps that survives restarts. Its result comes to you as a later message. "+workflowExample, c.workflowTool)
 	return server
 }
 
@@ -99,6 +107,11 @@ func (c call) statusTool(ctx context.Context, in statusInput) (string, error) {
 		read, patience = c.daemon.WaitTask, math.MaxInt64
 	}
 	task, err := retry(ctx, c, patience, func() (api.Task, error) { return read(ctx, in.ID) })
+	if api.KindOf(err) == api.NotFound {
+		if w, err := c.daemon.Workflow(ctx, api.WorkflowID(in.ID)); err == nil {
+			return c.workflowStatus(ctx, w), nil
+		}
+	}
 	if err != nil {
 		return "", err
 	}
@@ -107,4 +120,40 @@ func (c call) statusTool(ctx context.Context, in statusInput) (string, error) {
 	}
 	c.notePrinted(ctx, task)
 	return api.ChildOutput(string(task.ID), task.Title(), cmp.Or(string(task.Output), task.Reason)), nil
+}
+
+func (c call) workflowTool(ctx context.Context, in workflowInput) (_ string, err error) {
+	request := api.RunWorkflow{File: api.WorkflowFile{Path: "yaml", Content: []byte(in.YAML)}, Env: laterEnv(), Key: newKey()}
+	switch {
+	case (in.File == "") == (in.YAML == ""), in.File == "-":
+		return "", errors.New("give either the path of a file, or yaml")
+	case in.File != "":
+		request.File, err = c.workflowFile(in.File)
+	}
+	if err == nil {
+		request.Starter, err = c.starter()
+	}
+	if err == nil {
+		request.Dir, err = os.Getwd()
+	}
+	if err != nil {
+		return "", err
+	}
+	// A turn that is continued after a crash may ask again.
+	if r, _, err := c.report(ctx, request.Starter.Agent); err == nil && r.Turn != nil {
+		request.Key = fmt.Sprintf("%s/%x", r.Turn.ID, sha256.Sum256(request.File.Content))
+	}
+	w, err := retry(ctx, c, writePatience, func() (api.Workflow, error) { return c.daemon.RunWorkflow(ctx, request) })
+	return fmt.Sprintf("Workflow %[1]s is %[2]s. Its result comes as a message. The same file runs once in a turn; `rouse workflow retry %[1]s` repeats what failed.", w.ID, w.State), err
+}
+
+func (c call) workflowStatus(ctx context.Context, w api.Workflow) string {
+	title := fmt.Sprintf("Workflow %s: %s, with %d of %d steps done.", w.ID, w.State, w.Succeeded, w.Total)
+	if w.EndedAt.IsZero() {
+		return title
+	}
+	if w.Starter.Notify && w.Starter.Agent == c.caller() {
+		c.printedToCaller(ctx, string(w.ID))
+	}
+	return api.ChildOutput(string(w.ID), title, w.Result)
 }

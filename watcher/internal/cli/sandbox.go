@@ -34,15 +34,6 @@ func (c call) sandboxes(ctx context.Context) ([]api.Sandbox, error) {
 
 func listSandboxes(ctx context.Context, c call) error {
 	boxes, err := c.sandboxes(ctx)
-	switch {
-	case err != nil:
-		return err
-	case c.Bool("json"):
-		return printJSON(c, boxes)
-	case len(boxes) == 0:
-		c.note("there are no sandboxes")
-		return nil
-	}
 	rows := [][]string{{"TASK", "STATE", "BRANCH", "PATH"}}
 	for _, box := range boxes {
 		state := "kept"
@@ -51,7 +42,7 @@ func listSandboxes(ctx context.Context, c call) error {
 		}
 		rows = append(rows, []string{string(box.Task), state, box.Branch, box.Path, box.Problem})
 	}
-	return c.table(rows)
+	return listing(c, boxes, err, rows, "there are no sandboxes")
 }
 
 func removeSandboxes(ctx context.Context, c call) error {
