@@ -2,14 +2,17 @@ package e2e
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/watcher/e2e/model"
 	"rouse/watcher/e2e/rig"
 )
 
@@ -118,11 +121,12 @@ func TestScheduledRunKilledWithItsAgentIsInterruptedWithOneNotice(t *testing.T) 
 	r.Await("a third is done", func() bool { return rig.Exists(agent.Path("third")) })
 	r.Kill(daemon)
 	killed := agent.Kill()
-	// Alone, the watcher would nudge any other turn before the agent was idle.
 	r.Await("the agent is back and idle", func() bool {
 		status := agent.Status()
 		return status.PID != killed && status.State == "idle"
 	})
+	// Any other turn would get one after 3 s with no daemon.
+	r.Never("a nudge", 6*time.Second, func() bool { return slices.ContainsFunc(r.Model.Requests(), model.Asks(model.Continuation)) })
 
 	r.Run(home.Daemon)
 	r.AwaitMessage(message, api.Interrupted)
