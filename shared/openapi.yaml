@@ -555,6 +555,7 @@ components:
       properties:
         delivery: {$ref: '#/components/schemas/Delivery'}
         interrupt: {type: string, description: 'A running turn to stop.'}
+        withheld: {type: boolean, description: 'A parked turn waits that is not the delivery.'}
         child: {$ref: '#/components/schemas/Child'}
     Delivery:
       type: object
@@ -571,6 +572,7 @@ components:
       properties:
         text: {type: string}
         once: {type: boolean, description: 'A scheduled run: if its turn breaks, nobody continues it.'}
+        guarded: {type: boolean, description: 'A message from a platform: if its turn breaks, only the daemon continues it.'}
         repeat: {type: boolean, description: 'This attempt had already begun.'}
     Change:
       type: object

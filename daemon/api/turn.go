@@ -38,6 +38,8 @@ type Order struct {
 	Delivery *Delivery `json:"delivery,omitempty"`
 	// Interrupt is a running turn that the user wants stopped.
 	Interrupt TurnID `json:"interrupt,omitempty"`
+	// Withheld is set while a parked turn waits that is not the Delivery.
+	Withheld bool `json:"withheld,omitempty"`
 	// Child is set for a child agent whose task is open. Without it, a child is
 	// stopped and forgotten.
 	Child *Child `json:"child,omitempty"`
@@ -50,6 +52,9 @@ type Claim struct {
 	Repeat bool `json:"repeat,omitempty"`
 	// Once is set for a scheduled run. If its turn breaks, nobody continues it.
 	Once bool `json:"once,omitempty"`
+	// Guarded is set for a platform's message. Only the daemon can tell whether
+	// its sender still has the right to it, so only the daemon continues it.
+	Guarded bool `json:"guarded,omitempty"`
 }
 
 // FactKind says what the watcher saw.

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -51,6 +52,9 @@ func (c Config) checked() Config {
 	c.Warnings = warnings
 	if github := c.Alerts.GitHub; github.Repo != "" && github.Token == "" {
 		c.Warnings = append(c.Warnings, "alerts.github.repo is set, but no issue can be opened without alerts.github.token")
+	}
+	if c.Telegram.Token != "" && !slices.ContainsFunc(c.Accounts, func(a *Account) bool { return len(a.Telegram) > 0 }) {
+		c.Warnings = append(c.Warnings, "telegram.token is set, but the bot ignores everyone until an account has a telegram id")
 	}
 	return c
 }

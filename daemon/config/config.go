@@ -19,6 +19,9 @@ type Config struct {
 	Alerts     Alerts     `key:"alerts"`
 	Delegation Delegation `key:"delegation"`
 	Workflows  Workflows  `key:"workflows"`
+	Telegram   Telegram   `key:"telegram"`
+	// Accounts is the one section whose keys the user names.
+	Accounts Accounts
 
 	// Warnings are the findings of the start-up checks, for the watcher to log.
 	Warnings []string
@@ -131,6 +134,13 @@ type GitHub struct {
 type Heartbeat struct {
 	URL      SecretURL     `key:"url" doc:"An address to request for as long as the watcher is at work."`
 	Interval time.Duration `key:"interval_seconds" default:"60" doc:"How often to request it."`
+}
+
+// Telegram is the bot that chats reach agents through.
+type Telegram struct {
+	Token  Token `key:"token" env:"ROUSE_TELEGRAM_TOKEN" doc:"The bot's token, from BotFather. Telegram is off without it."`
+	Alerts bool  `key:"alerts" default:"true" doc:"Send alerts to each owner's private chat."`
+	APIURL URL   `key:"api_url" default:"https://api.telegram.org" doc:"The Bot API's address, which differs for a server of your own."`
 }
 
 // Workflows is the settings of the workflow engine. The daemon reads them as it starts.

@@ -13,6 +13,7 @@ import (
 // at the first repeated key, so no alias can multiply its work.
 type reader struct {
 	Document
+	config  *Config
 	keys    []key
 	lines   map[string]int // where each key was set
 	sources map[string]Source
@@ -23,7 +24,7 @@ func (c *Config) applyYAML(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return reader{Document: document, keys: c.keys(), lines: map[string]int{}, sources: c.sources}.section("", document.Root)
+	return reader{Document: document, config: c, keys: c.keys(), lines: map[string]int{}, sources: c.sources}.section("", document.Root)
 }
 
 // section applies the entries of node, whose names all start with prefix.
@@ -32,6 +33,9 @@ func (r reader) section(prefix string, node *yaml.Node) error {
 }
 
 func (r reader) entry(name string, line int, value *yaml.Node) error {
+	if name == accountsKey {
+		return r.accounts(value)
+	}
 	if r.firstUnder(name+".") != "" {
 		return r.section(name+".", value)
 	}
@@ -44,7 +48,7 @@ func (r reader) entry(name string, line int, value *yaml.Node) error {
 		return r.Errorf(line, "%s is given twice, first on line %d", name, first)
 	}
 	r.lines[name] = line
-	text, err := r.Scalar(name, line, value)
+	text, err := r.valueOf(r.keys[i], line, value)
 	if text == "" {
 		return err
 	}
@@ -53,6 +57,21 @@ func (r reader) entry(name string, line int, value *yaml.Node) error {
 	}
 	r.sources[name] = Source(fmt.Sprintf("%s:%d", r.path, line))
 	return nil
+}
+
+// valueOf returns a key's value, with the items of a list on one line.
+func (r reader) valueOf(k key, line int, value *yaml.Node) (string, error) {
+	if !k.isList() || value.Kind != yaml.SequenceNode {
+		return r.Scalar(k.name, line, value)
+	}
+	items := make([]string, len(value.Content))
+	for i, item := range value.Content {
+		var err error
+		if items[i], err = r.Scalar("each item of "+k.name, item.Line, item); err != nil {
+			return "", err
+		}
+	}
+	return strings.Join(items, " "), nil
 }
 
 func (r reader) firstUnder(prefix string) string {
@@ -77,6 +96,7 @@ func (r reader) nearest(name string) string {
 			best, least = valid, distance
 		}
 	}
+	consider(accountsKey, accountsKey)
 	for _, k := range r.keys {
 		for valid := k.name; valid != ""; valid = parent(valid) {
 			consider(valid, valid)

@@ -23,7 +23,15 @@ func (k key) env() string         { return k.tag.Get("env") }
 func (k key) defaultText() string { return k.tag.Get("default") }
 func (k key) mayBeZero() bool     { return k.tag.Get("zero") == "ok" }
 
-func (c *Config) keys() []key { return appendKeys(nil, "", reflect.ValueOf(c).Elem()) }
+func (k key) isList() bool { return k.field.Kind() == reflect.Slice }
+
+func (c *Config) keys() []key {
+	keys := appendKeys(nil, "", reflect.ValueOf(c).Elem())
+	for _, account := range c.Accounts {
+		keys = append(keys, account.keys()...)
+	}
+	return keys
+}
 
 func appendKeys(keys []key, prefix string, section reflect.Value) []key {
 	for field, value := range section.Fields() {
@@ -96,6 +104,9 @@ func ParseBool(text string) (bool, error) {
 func (k key) shown() string {
 	if d, ok := k.field.Interface().(time.Duration); ok {
 		return seconds(d)
+	}
+	if k.isList() {
+		return strings.Trim(fmt.Sprint(k.field.Interface()), "[]")
 	}
 	return fmt.Sprint(k.field.Interface())
 }

@@ -45,12 +45,20 @@ func holdTo(t *testing.T, path, want string) {
 	}
 }
 
+const anyAccount = "NAME"
+
+func withAnyAccount() Config {
+	c := Default()
+	c.Accounts = Accounts{{Name: anyAccount}}
+	return c
+}
+
 func TestTheReferenceListsEveryKey(t *testing.T) {
 	page, _, found := strings.Cut(readText(t, referenceFile), generatedMark)
 	if !found {
 		t.Fatal("the page has lost the mark above its tables")
 	}
-	c := Default()
+	c := withAnyAccount()
 	var sections []string
 	rows := map[string]string{}
 	for _, k := range c.keys() {
@@ -88,6 +96,7 @@ type schema struct {
 	Minimum     *int               `json:"minimum,omitempty"`
 	Above       *int               `json:"exclusiveMinimum,omitempty"`
 	Properties  map[string]*schema `json:"properties,omitempty"`
+	Patterns    map[string]*schema `json:"patternProperties,omitempty"`
 	Additional  *bool              `json:"additionalProperties,omitempty"`
 }
 
@@ -109,6 +118,9 @@ func keySchema(k key) *schema {
 	case URL, SecretURL:
 		s.Pattern = "^https?://"
 	}
+	if k.isList() {
+		s.Type = []string{"array", "string", "integer", "null"}
+	}
 	if k.mayBeZero() {
 		s.Minimum = new(0)
 	} else if k.field.CanInt() {
@@ -121,7 +133,7 @@ func keySchema(k key) *schema {
 }
 
 func TestTheSchemaListsEveryKey(t *testing.T) {
-	root, c := sectionSchema(), Default()
+	root, c := sectionSchema(), withAnyAccount()
 	root.Dialect, root.Description = "https://json-schema.org/draft/2020-12/schema", "rouse's config.yaml. Generated from daemon/config/config.go."
 	for _, k := range c.keys() {
 		section, parts := root, strings.Split(k.name, ".")
@@ -131,6 +143,8 @@ func TestTheSchemaListsEveryKey(t *testing.T) {
 		}
 		section.Properties[lastPart(k.name)] = keySchema(k)
 	}
+	accounts := root.Properties[accountsKey]
+	accounts.Patterns, accounts.Properties = map[string]*schema{"^[A-Za-z0-9][A-Za-z0-9_-]*$": accounts.Properties[anyAccount]}, nil
 	data, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {
 		t.Fatal(err)

@@ -20,6 +20,7 @@ import (
 	"rouse/daemon/internal/delegation"
 	"rouse/daemon/internal/events"
 	"rouse/daemon/internal/lifecycle"
+	"rouse/daemon/internal/platform"
 	"rouse/daemon/internal/recovery"
 	"rouse/daemon/internal/sandbox"
 	"rouse/daemon/internal/schedule"
@@ -53,6 +54,7 @@ type daemon struct {
 	delegator   *delegation.Delegator
 	workflows   *workflow.Engine
 	schedules   *schedule.Scheduler
+	platforms   *platform.Hub
 	coordinator *recovery.Coordinator
 	restarter   *lifecycle.Restarter
 	restartDue  events.Bell
@@ -82,6 +84,9 @@ func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) 
 		DB: d.db, Log: log, Store: d.store, Sandboxes: d.sandboxes, MaxChildren: d.config.Delegation.MaxChildren, NextID: d.tasks.NextID,
 	})
 	d.addUnattended()
+	if err := d.addPlatforms(); err != nil {
+		return nil, err
+	}
 	if d.coordinator, err = recovery.New(d.plan(), log, d.monitor); err != nil {
 		return nil, err
 	}
@@ -111,10 +116,11 @@ func (d *daemon) plan() recovery.Plan {
 			{Name: "schedules", Claim: d.schedules.Recover},
 			{Name: "results", After: []recovery.Name{"workflows"}, Claim: d.store.RecoverResults},
 			{Name: "turns", After: []recovery.Name{"workflows"}, Claim: d.store.Recover},
+			{Name: "platform turns", After: []recovery.Name{"results", "turns"}, Claim: d.platforms.Recover},
 		},
 		Prepare:  []recovery.Step{{Name: "schedule reconcile", Run: d.schedules.Reconcile}},
-		Connect:  []recovery.Step{{Name: "sandbox reconcile", Patience: reconcilePatience, Run: d.sandboxes.Reconcile}},
-		Services: []recovery.Step{{Name: "sandboxes", Run: d.sandboxes.Serve}, {Name: "schedules", Run: d.schedules.Serve}},
+		Connect:  append(d.platforms.Connects(), recovery.Step{Name: "sandbox reconcile", Patience: reconcilePatience, Run: d.sandboxes.Reconcile}),
+		Services: []recovery.Step{{Name: "sandboxes", Run: d.sandboxes.Serve}, {Name: "schedules", Run: d.schedules.Serve}, {Name: "boot announcement", Run: d.announceBoot}},
 	}
 }
 
@@ -175,6 +181,7 @@ func (d *daemon) serve(stop context.Context) error {
 	// A client that has not read its reply by then loses nothing that is stored.
 	_ = web.Shutdown(drain)
 	background.Wait()
+	d.platforms.Close()
 	d.workflows.Close()
 	if stop.Err() != nil {
 		d.restarter.Stop()
@@ -219,6 +226,9 @@ func (d *daemon) prune(ctx context.Context, before time.Time) (api.Pruned, error
 	}
 	if err == nil {
 		pruned.ScheduledRuns, err = d.schedules.Prune(ctx, before)
+	}
+	if err == nil {
+		err = d.platforms.Prune(ctx, before)
 	}
 	if err != nil {
 		return pruned, err

@@ -34,6 +34,9 @@ type Options struct {
 	// Now is the clock of the schedules, and Recheck how often they look at it.
 	Now     func() time.Time
 	Recheck time.Duration
+	// PlatformPatience is how long the boot waits for a platform, and
+	// PlatformRetry the wait after its first failure.
+	PlatformPatience, PlatformRetry time.Duration
 }
 
 func (o Options) withDefaults() Options {
@@ -43,6 +46,8 @@ func (o Options) withDefaults() Options {
 	o.Tick = cmp.Or(o.Tick, time.Second)
 	o.StaleFor = cmp.Or(o.StaleFor, 10*time.Second)
 	o.Recheck = cmp.Or(o.Recheck, 15*time.Second)
+	o.PlatformPatience = cmp.Or(o.PlatformPatience, 30*time.Second)
+	o.PlatformRetry = cmp.Or(o.PlatformRetry, time.Second)
 	if o.Now == nil {
 		o.Now = time.Now
 	}

@@ -169,16 +169,22 @@ func (l *loop) unsent() bool {
 }
 
 func runFlush(ctx context.Context) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, flushLimit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, filepath.Join(filepath.Dir(self), "rouse"), "alert", "flush")
-	cmd.Env, cmd.WaitDelay = service.Scrub(os.Environ()), drainLimit
-	if output, err := cmd.CombinedOutput(); err != nil {
+	if output, err := runRouse(ctx, flushLimit, "alert", "flush"); err != nil {
 		return fmt.Errorf("%w: %.300s", err, output)
 	}
 	return nil
+}
+
+// runRouse runs the command that is installed beside the daemon.
+func runRouse(ctx context.Context, limit time.Duration, args ...string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, filepath.Join(filepath.Dir(self), "rouse"), args...)
+	cmd.Env, cmd.WaitDelay = service.Scrub(os.Environ()), drainLimit
+	output, err := cmd.CombinedOutput()
+	return string(output), err
 }

@@ -14,6 +14,7 @@ type TurnObserver func(tx *db.Tx, agent api.AgentName, turn turns.Turn) error
 type hooks struct {
 	turnEnd        []TurnObserver
 	once           func(db.Querier, api.AgentName, api.TurnID) (bool, error)
+	guard          func(db.Querier, api.AgentName, turns.Turn) (Leave, error)
 	backgroundLost func(*db.Tx, api.AgentName) error
 	broken         func(*db.Tx, api.AgentName, api.TurnID, api.Break) (api.Break, error)
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,7 +24,7 @@ func (s *Store) Checkpoint(tx *db.Tx, summary *api.PauseSummary) error {
 	if err != nil {
 		return err
 	}
-	queued, err := db.Value[int](tx, "SELECT coalesce(sum(owed - EXISTS (SELECT 1 FROM messages WHERE agent = name AND lane = 0)), 0) FROM agents")
+	queued, err := db.Value[int](tx, "SELECT coalesce(sum(owed - (SELECT count(*) FROM messages WHERE agent = name AND lane = 0)), 0) FROM agents")
 	summary.Parked += parked
 	summary.Queued += queued
 	return err
@@ -63,24 +65,32 @@ func (s *Store) Hold(agent api.AgentName) (release func()) {
 	}
 }
 
-type holds struct {
+type holds[K comparable] struct {
 	mu    sync.Mutex
-	count map[api.AgentName]int
+	count map[K]int
 }
 
-func (h *holds) add(agent api.AgentName, n int) {
+func (h *holds[K]) add(key K, n int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.count == nil {
-		h.count = map[api.AgentName]int{}
+		h.count = map[K]int{}
 	}
-	h.count[agent] += n
+	if h.count[key] += n; h.count[key] == 0 {
+		delete(h.count, key)
+	}
 }
 
-func (h *holds) on(agent api.AgentName) bool {
+func (h *holds[K]) on(key K) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.count[agent] > 0
+	return h.count[key] > 0
+}
+
+func (h *holds[K]) all() []K {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Keys(h.count))
 }
 
 // Prune forgets the messages and turns that ended before a time.

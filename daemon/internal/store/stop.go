@@ -61,6 +61,15 @@ func (s *Store) Interrupt(ctx context.Context, agent api.AgentName) (api.Interru
 	return api.Interruption{Turn: id, Ended: true}, err
 }
 
+// InterruptTurn asks, within a write, for the end of one open turn.
+func (s *Store) InterruptTurn(tx *db.Tx, agent api.AgentName, id api.TurnID) error {
+	_, err := s.edit(tx, agent, func(turns.Desk) error {
+		turn, _, err := readTurn(tx, agent, id)
+		return cmp.Or(err, s.save(tx, agent, turn, turn.Stopped(turns.Interrupted, s.now())))
+	})
+	return err
+}
+
 // interrupt returns the running turn that is to stop, or else one it released.
 func (s *Store) interrupt(tx *db.Tx, agent api.AgentName, urgent bool) (api.TurnID, error) {
 	var released api.TurnID

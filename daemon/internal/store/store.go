@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/config"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/events"
 )
@@ -25,7 +26,8 @@ type Store struct {
 	// lastID and pausing are touched only inside a write.
 	lastID    db.ID
 	pausing   bool
-	holds     holds
+	holds     holds[api.AgentName]
+	withheld  holds[config.Platform]
 	hooks     hooks
 	orders    events.Feed[api.AgentName]
 	turns     events.Topics[api.TurnID]
@@ -96,9 +98,9 @@ func (s *Store) HasAgents() (bool, error) {
 func (s *Store) Agents() ([]api.Agent, error) {
 	return db.Read(s.db, func(q db.Querier) ([]api.Agent, error) {
 		return db.All(q, func(a *api.Agent) []any { return []any{&a.Name, &a.Queued, db.Shown(&a.Open)} }, `
-			SELECT name, owed - (m.id IS NOT NULL), m.id FROM agents
+			SELECT name, owed - count(m.id), max(m.id) FROM agents
 			LEFT JOIN messages m ON m.agent = name AND m.lane = 0 AND m.state <> 'queued'
-			ORDER BY name`)
+			GROUP BY name ORDER BY name`)
 	})
 }
 

@@ -30,9 +30,8 @@ func (s *Store) readDesk(q db.Querier, agent api.AgentName) (desk turns.Desk, er
 	if err == nil {
 		desk.Child, err = readChild(q, agent)
 	}
-	if err == nil && !s.holds.on(agent) {
-		desk.Head, _, err = db.One(q, func(id *api.MessageID) []any { return []any{db.Shown(id)} },
-			"SELECT id FROM messages WHERE agent = ? AND lane IS NOT NULL ORDER BY lane, id LIMIT 1", agent)
+	if err == nil {
+		err = s.readWaiting(q, agent, &desk)
 	}
 	return desk, err
 }
@@ -105,35 +104,55 @@ func (s *Store) saveMessage(tx *db.Tx, before, after turns.Turn) error {
 }
 
 // Claim gives leave to paste a delivery, if that is what is ordered.
-func (s *Store) Claim(agent api.AgentName, delivery api.Delivery) (api.Claim, error) {
-	return db.Write(s.db, func(tx *db.Tx) (claim api.Claim, err error) {
+func (s *Store) Claim(agent api.AgentName, delivery api.Delivery) (claim api.Claim, err error) {
+	var leave Leave
+	err = s.db.WithWriteLock(func(tx *db.Tx) error {
 		if _, err := readBacklog(tx, agent); err != nil {
-			return claim, err
+			return err
 		}
-		_, err = s.edit(tx, agent, func(desk turns.Desk) error {
+		_, err := s.edit(tx, agent, func(desk turns.Desk) error {
 			turn, err := desk.Claim(delivery)
+			if err == nil {
+				leave, err = s.leave(tx, agent, turn)
+			}
 			if err != nil {
 				return err
 			}
-			text, err := db.Value[string](tx, "SELECT text FROM messages WHERE id = ?", db.ParseID(turn.ID))
-			claim = api.Claim{Text: turn.Paste(text), Repeat: turn.State == turns.Running}
-			if err == nil {
-				claim.Once, err = s.once(tx, agent, turn.ID)
+			if leave.End != "" {
+				return s.save(tx, agent, turn, turn.Refused(leave.End, leave.Reason, s.now()))
 			}
-			if err != nil || claim.Repeat {
-				return err
-			}
-			if s.pausing {
-				return api.ErrGoingDown
-			}
-			claimed := turn.Claimed(s.now())
-			if turn.Deliveries == 0 {
-				if claimed.ResultBudget, err = batchBudget(tx, agent, turn.ID); err != nil {
-					return err
-				}
-			}
-			return s.save(tx, agent, turn, claimed)
+			claim, err = s.claim(tx, agent, turn, leave.Guarded)
+			return err
 		})
-		return claim, err
+		return err
 	})
+	if err == nil && leave.End != "" {
+		err = api.Errorf(api.Conflict, "%s is no longer ordered: %s", delivery.Turn, leave.Reason)
+	}
+	return claim, err
+}
+
+func (s *Store) claim(tx *db.Tx, agent api.AgentName, turn turns.Turn, guarded bool) (api.Claim, error) {
+	text, err := db.Value[string](tx, "SELECT text FROM messages WHERE id = ?", db.ParseID(turn.ID))
+	claim := api.Claim{Text: turn.Paste(text), Repeat: turn.State == turns.Running, Guarded: guarded}
+	if err == nil && guarded {
+		text, err = passedNote(tx, agent, turn)
+		claim.Text = text + claim.Text
+	}
+	if err == nil {
+		claim.Once, err = s.once(tx, agent, turn.ID)
+	}
+	if err != nil || claim.Repeat {
+		return claim, err
+	}
+	if s.pausing {
+		return claim, api.ErrGoingDown
+	}
+	claimed := turn.Claimed(s.now())
+	if turn.Deliveries == 0 {
+		if claimed.ResultBudget, err = batchBudget(tx, agent, turn.ID); err != nil {
+			return claim, err
+		}
+	}
+	return claim, s.save(tx, agent, turn, claimed)
 }

@@ -9,12 +9,22 @@ import (
 
 // Desk is all that an agent's Order depends on.
 type Desk struct {
-	// Open holds the open turns, oldest first. At most one has a message.
+	// Open holds the open turns, oldest first. More than one has a message only
+	// if a later message has passed one that was withheld.
 	Open []Turn
-	// Head is the first unsettled message, if any.
+	// Withheld names the turns that must not go on yet, should they be parked.
+	Withheld []api.TurnID
+	// Head is the first message that may begin, if any.
 	Head api.MessageID
 	// Child is nil for an agent that the user started.
 	Child *api.Child
+}
+
+// waits reports whether the open turn at i is parked, and has to stay so: it is
+// withheld, or a message that passed it has yet to end.
+func (d Desk) waits(i int) bool {
+	t := d.Open[i]
+	return t.State == Parked && t.HasMessage() && (slices.Contains(d.Withheld, t.ID) || slices.ContainsFunc(d.Open[i+1:], Turn.HasMessage))
 }
 
 // Next returns the turn whose paste is next, or is being worked on.
@@ -26,8 +36,10 @@ func (d Desk) Next() (Turn, bool) {
 		func(t Turn) bool { return t.Awaited && !t.HasMessage() },
 		Turn.HasMessage,
 	} {
-		if i := slices.IndexFunc(d.Open, due); i >= 0 {
-			return d.Open[i], true
+		for i, t := range d.Open {
+			if due(t) && !d.waits(i) {
+				return t, true
+			}
 		}
 	}
 	return Unbegun(d.Head), d.Head != ""
@@ -39,7 +51,8 @@ func (d Desk) Order() api.Order {
 	if next, ok := d.Next(); ok {
 		order.Delivery = new(next.Delivery())
 	}
-	for _, t := range d.Open {
+	for i, t := range d.Open {
+		order.Withheld = order.Withheld || d.waits(i)
 		if t.Stop != "" {
 			order.Interrupt = t.ID
 		}

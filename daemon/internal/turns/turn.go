@@ -121,5 +121,8 @@ func (t Turn) Stopped(as State, now time.Time) Turn {
 	return t
 }
 
+// Refused is the turn once it has been denied its next paste.
+func (t Turn) Refused(as State, reason string, now time.Time) Turn { return t.end(as, reason, now) }
+
 // Abandoned is the turn once its agent is no longer wanted at all.
 func (t Turn) Abandoned(reason string, now time.Time) Turn { return t.end(Cancelled, reason, now) }

@@ -46,7 +46,7 @@ func (a *Agent) owed(f Facts, now time.Time) Action {
 		return Deliver
 	case f.Order == nil && parked && lasted(a.watch.aloneSince, aloneAfter, now):
 		return Nudge
-	case f.Emit && len(a.Turns.Parked) == 0:
+	case f.Emit && (len(a.Turns.Parked) == 0 || f.Order != nil && f.Order.Withheld):
 		return Emit
 	}
 	return DoNothing

@@ -79,6 +79,8 @@ func (l *Ledger) Begin(d api.Delivery, now time.Time) *Turn {
 func (t *Turn) Claimed(claim api.Claim) {
 	if claim.Once {
 		t.Origin = FromSchedule
+	} else if claim.Guarded {
+		t.Origin = FromPlatform
 	}
 }
 
@@ -116,7 +118,7 @@ func (l *Ledger) unpark(match func(Parked) bool) (Parked, bool) {
 // Obey brings the ledger in line with an order that was read after all its
 // facts were stored.
 func (l *Ledger) Obey(order api.Order, now time.Time) {
-	if order.Delivery == nil || order.Delivery.Attempt == 1 {
+	if !order.Withheld && (order.Delivery == nil || order.Delivery.Attempt == 1) {
 		// Parked turns go first, so the daemon has given these up.
 		l.Parked = nil
 	}
@@ -139,7 +141,7 @@ const maxNudges = 3
 
 // Nudge returns the turn that the watcher may continue with no daemon.
 func (l *Ledger) Nudge() (Parked, bool) {
-	i := slices.IndexFunc(l.Parked, func(p Parked) bool { return p.Continuation && p.Spent <= maxNudges })
+	i := slices.IndexFunc(l.Parked, func(p Parked) bool { return p.Continuation && p.Spent <= maxNudges && p.Origin != FromPlatform })
 	if i < 0 {
 		return Parked{}, false
 	}

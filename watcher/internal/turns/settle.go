@@ -130,7 +130,7 @@ func (l *Ledger) Break(t *Turn, reason string, free bool, now time.Time) {
 		l.close(t, now, api.Fact{Kind: api.TurnBroken, Break: &api.Break{Reason: reason, Landed: landed, Free: free, Calls: t.unknown()}})
 		return
 	}
-	if t.Origin != FromDaemon && (t.Origin != FromPerson || !landed) {
+	if t.Origin != FromDaemon && t.Origin != FromPlatform && (t.Origin != FromPerson || !landed) {
 		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: reason})
 		return
 	}

@@ -13,9 +13,10 @@ import (
 // Origin is who began a turn.
 type Origin string
 
-// The origins. Only the first two are continued after a break.
+// The origins. Only the first three are continued after a break.
 const (
 	FromDaemon   Origin = "message"
+	FromPlatform Origin = "platform"
 	FromPerson   Origin = "person"
 	FromAgent    Origin = "agent"
 	FromEmit     Origin = "emit"
