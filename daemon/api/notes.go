@@ -2,10 +2,11 @@ package api
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"rouse/daemon/lazy"
 )
 
 // Continuation is the text that asks an agent to go on after this break. The
@@ -58,12 +59,12 @@ func ChildOutput(source, title, text string) string {
 		rest = fmt.Sprintf("\nThat is the first 100 KiB of %d. `rouse task show %s` prints all of it.", len(text)>>10, source)
 		text = text[:MaxResultBytes]
 	}
-	text = closingTag.ReplaceAllString(strings.ToValidUTF8(strings.TrimRight(text, "\n"), "\ufffd"), "&lt;$1")
+	text = closingTag().ReplaceAllString(strings.ToValidUTF8(strings.TrimRight(text, "\n"), "\ufffd"), "&lt;$1")
 	return fmt.Sprintf("%s\n<child-output id=%q>\n%s\n</child-output>%s", title, source, text, rest)
 }
 
 // closingTag allows for invisible characters, which a paste drops.
-var closingTag = regexp.MustCompile(`(?i)<([\s\pC]*` + strings.Join(strings.Split("/child-output", ""), `[\s\pC]*`) + `)`)
+var closingTag = lazy.Regexp(`(?i)<([\s\pC]*` + strings.Join(strings.Split("/child-output", ""), `[\s\pC]*`) + `)`)
 
 // Title introduces a task's result.
 func (t Task) Title() string {

@@ -3,11 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"rouse/daemon/api"
+	"rouse/daemon/lazy"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/supervise"
@@ -50,9 +50,9 @@ func (c call) noteLostVariables(name api.AgentName, spec record.Spec, now, after
 
 var (
 	// ofTheSession matches what describes a shell, a terminal or a login.
-	ofTheSession = regexp.MustCompile(`^(_|(OLD)?PWD|SHLVL|PS\d|HOSTNAME|MAIL|MOTD_SHOWN|COLUMNS|LINES|COLORTERM|LS_COLORS|(WAYLAND_)?DISPLAY|WINDOWID|` +
+	ofTheSession = lazy.Regexp(`^(_|(OLD)?PWD|SHLVL|PS\d|HOSTNAME|MAIL|MOTD_SHOWN|COLUMNS|LINES|COLORTERM|LS_COLORS|(WAYLAND_)?DISPLAY|WINDOWID|` +
 		`(TERM|TMUX|LESS|SSH_|SUDO_|BASH_|ROUSE_).*)$`)
-	likelyNeeded = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASSWORD|PROXY|URL`)
+	likelyNeeded = lazy.Regexp(`(?i)KEY|TOKEN|SECRET|PASSWORD|PROXY|URL`)
 )
 
 // lostVariables names what is set now and will not be, the weightiest first.
@@ -62,8 +62,8 @@ func lostVariables(now, afterwards kinds.Env) []string {
 	for _, entry := range supervise.Unsupervised(now) {
 		name, value, _ := strings.Cut(entry, "=")
 		switch {
-		case value == afterwards.Get(name) || login.Get(name) != "" || ofTheSession.MatchString(name):
-		case likelyNeeded.MatchString(name):
+		case value == afterwards.Get(name) || login.Get(name) != "" || ofTheSession().MatchString(name):
+		case likelyNeeded().MatchString(name):
 			needed = append(needed, name)
 		default:
 			others = append(others, name)

@@ -23,7 +23,9 @@ type Starts struct {
 	// Failures counts the starts in a row that failed or did not last.
 	Failures int `json:"failures,omitempty"`
 	// Refusals counts the resumes in a row that the agent itself gave up on.
-	Refusals  int       `json:"refusals,omitempty"`
+	Refusals int `json:"refusals,omitempty"`
+	// Kills counts the processes in a row that a signal ended soon after their start.
+	Kills int `json:"kills,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
 }
 
@@ -33,6 +35,9 @@ const (
 	maxRefusals = 3
 	// crashLoop is how many failed starts in a row call for a person.
 	crashLoop = 3
+	// killLoop is how many such kills are taken for a fault, like a segfault, and
+	// no longer for somebody's doing.
+	killLoop = 50
 	// lasting is how long a process must live for its start to have held.
 	lasting = 30 * time.Second
 	// statusWait is how long a box must be up to count as ready with no status.
@@ -185,8 +190,10 @@ func (a *Agent) Ended(why Reason, exit Exit, now time.Time) Reason {
 		} else if run.Mode == Resume && (exit.own() || why == StartTimeout) {
 			a.Starts.Refusals++
 		}
-	case why == ProcessExited && exit.own() && !lasted(run.ReadyAt, lasting, now):
+	case why == ProcessExited && !lasted(run.ReadyAt, lasting, now) && (exit.own() || a.Starts.Kills >= killLoop):
 		a.Starts.Failures++
+	case why == ProcessExited && !lasted(run.ReadyAt, lasting, now):
+		a.Starts = Starts{Kills: a.Starts.Kills + 1}
 	default:
 		a.Starts = Starts{}
 	}

@@ -187,3 +187,14 @@ func TestNewProcessInheritsNoMarkersAndAnEmptySessionNoTurn(t *testing.T) {
 	same(t, "landed", s.told(api.TurnBroken).Break.Landed, false)
 	same(t, "files", s.Files, s.Files.unmarked())
 }
+
+func TestEndlessKillsSoonAfterReadyBackOffInTheEnd(t *testing.T) {
+	s := newScene(t)
+	for kill := range killLoop + crashLoop {
+		same(t, "backs off", s.Starts.NotBefore.After(s.now), kill > killLoop+1)
+		s.Launched(Resume, time.Time{}, s.now)
+		s.Run.ReadyAt = s.now
+		s.Ended(ProcessExited, Exit{}, s.now)
+	}
+	same(t, "alerts", s.looping(s.now), true)
+}

@@ -1,19 +1,20 @@
 package liveness
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"rouse/daemon/lazy"
 
 	// A limit names its zone, and the host may have no zone files.
 	_ "time/tzdata"
 )
 
 var (
-	resetsAt = regexp.MustCompile(`(?i)resets?(?: at| on)? (?:(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:([a-z]{3})[a-z]* (\d{1,2}),? (?:(\d{4}),? )?)?(?:at )?` +
+	resetsAt = lazy.Regexp(`(?i)resets?(?: at| on)? (?:(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:([a-z]{3})[a-z]* (\d{1,2}),? (?:(\d{4}),? )?)?(?:at )?` +
 		`(\d{1,2})(?::(\d\d))?[\s\p{Zs}]?([ap]m)?(?: ?\(([\w/+-]+)\))?`)
-	resetsIn = regexp.MustCompile(`(?i)resets? in (?:(\d{1,2}) ?d[a-z]*,? ?)?(?:(\d{1,3}) ?h[a-z]*,? ?)?(?:(\d{1,4}) ?m[a-z]*,? ?)?(?:(\d{1,5}) ?s)?`)
+	resetsIn = lazy.Regexp(`(?i)resets? in (?:(\d{1,2}) ?d[a-z]*,? ?)?(?:(\d{1,3}) ?h[a-z]*,? ?)?(?:(\d{1,4}) ?m[a-z]*,? ?)?(?:(\d{1,5}) ?s)?`)
 )
 
 const (
@@ -27,11 +28,11 @@ const (
 // ResetTime reads when a usage limit ends from its message, as in "resets 3pm
 // (Europe/Paris)", "resets Oct 9, 10:30am", "resets Mon 9am" or "resets in 2h 5m".
 func ResetTime(text string, now time.Time) (time.Time, bool) {
-	if m := resetsIn.FindStringSubmatch(text); m != nil {
+	if m := resetsIn().FindStringSubmatch(text); m != nil {
 		wait := time.Duration(((number(m[1])*24+number(m[2]))*60+number(m[3]))*60+number(m[4])) * time.Second
 		return now.Add(wait), wait > 0 && wait < longestLimit*24*time.Hour
 	}
-	m := resetsAt.FindStringSubmatch(text)
+	m := resetsAt().FindStringSubmatch(text)
 	if m == nil {
 		return time.Time{}, false
 	}

@@ -143,7 +143,7 @@ func (s Set) Write(before, after liveness.Files) error {
 // put writes a one-line file, or removes it if it is not to be present.
 func put(path string, present bool, line string) error {
 	if present {
-		return renameio.WriteFile(path, []byte(line+"\n"), 0o600)
+		return renameio.WriteFile(path, []byte(line+"\n"), 0o600, renameio.WithTempDir(filepath.Dir(path)))
 	}
 	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err

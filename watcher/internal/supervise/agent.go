@@ -191,6 +191,10 @@ func (a *agent) ready() bool { return a.mind.Run != nil && !a.mind.Run.ReadyAt.I
 func (a *agent) pace(d liveness.Decision, f liveness.Facts, unfinished bool) time.Duration {
 	current := a.mind.Turns.Current()
 	working := current != nil && current.End == nil && !current.Unwanted && !current.Remedy
+	if pasted := a.mind.Turns.Pasted(); pasted != nil && pasted.Pending() && pasted.Paste.Enters > 0 && d.Wait != liveness.WaitDraft {
+		// Its hook is the next news. Reading each redraw would only slow the agent down.
+		working = true
+	}
 	a.onOutput.Store(a.mind.Run != nil && (!a.ready() || a.mind.HasWork(f) && !working && d.Wait != liveness.WaitHold))
 	switch {
 	case d.Verdict == liveness.Stopped && !a.link.unsent():

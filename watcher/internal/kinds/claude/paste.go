@@ -1,12 +1,12 @@
 package claude
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"rouse/daemon/api"
+	"rouse/daemon/lazy"
 	"rouse/watcher/internal/kinds"
 )
 
@@ -34,8 +34,8 @@ const (
 // that file, drop the name, and ignore the Enter that follows.
 // Backslashes and invisible characters inside the ending do not hide it.
 var (
-	imageName    = regexp.MustCompile(imageEnding)
-	imageNameEnd = regexp.MustCompile(imageEnding + unseen + `["']?(?m:[\s\p{Zs}]*$|[\s\p{Zs}]+(/|[a-z]:\\))`)
+	imageName    = lazy.Regexp(imageEnding)
+	imageNameEnd = lazy.Regexp(imageEnding + unseen + `["']?(?m:[\s\p{Zs}]*$|[\s\p{Zs}]+(/|[a-z]:\\))`)
 	imageEnding  = strings.ReplaceAll(`(?i)\._(p_n_g|j_p_(e_)?g|g_i_f|w_e_b_p)`, "_", unseen)
 )
 
@@ -78,7 +78,7 @@ func split(text string) []string {
 	var pieces []string
 	for text != "" && len(pieces) <= maxPieces {
 		end := pieceEnd(text)
-		if at := imageName.FindStringIndex(text[:end]); at != nil {
+		if at := imageName().FindStringIndex(text[:end]); at != nil {
 			end = at[1] - 1
 		}
 		if strings.HasSuffix(text[:end], "[I") || strings.HasSuffix(text[:end], "[O") {
@@ -113,7 +113,7 @@ func pieceEnd(text string) int {
 // markImageNames puts " ¶" after each image name that would attach its file,
 // for a paste that cannot be cut there.
 func markImageNames(text string) string {
-	return imageNameEnd.ReplaceAllStringFunc(text, func(match string) string {
+	return imageNameEnd().ReplaceAllStringFunc(text, func(match string) string {
 		end := strings.IndexFunc(match+" ", unicode.IsSpace)
 		return match[:end] + " ¶" + match[end:]
 	})
