@@ -143,7 +143,7 @@ func TestWhichEndsCountAgainstTheStartOrTheSession(t *testing.T) {
 		"a resume times out": {Resume, false, StartTimeout, Exit{}, Starts{Failures: 1, Refusals: 1}},
 		"a resume exits 0":   {Resume, false, ProcessExited, Exit{Code: new(0)}, Starts{Failures: 1, Refusals: 1}},
 		"a first start ends": {Begin, false, ProcessExited, Exit{Code: new(1)}, Starts{Failures: 1}},
-		"killed once ready":  {Resume, true, ProcessExited, Exit{}, Starts{}},
+		"killed once ready":  {Resume, true, ProcessExited, Exit{}, Starts{Kills: 1}},
 		"ended by rouse":     {Resume, true, Frozen, Exit{Code: new(0)}, Starts{}},
 	} {
 		s := newScene(t)
