@@ -37,6 +37,11 @@ const (
 	Interrupted
 	// Refused is a prompt that the agent turned away. Text quotes it.
 	Refused
+	// Commanded is a slash command that has ended with no turn, and CommandFailed
+	// one that is unknown or went wrong. Text is its output. A command that does
+	// begin a turn is an ordinary prompt, whose Text starts with "/".
+	Commanded
+	CommandFailed
 )
 
 // PromptID is an agent's own id for a turn. It may be empty.
@@ -60,6 +65,8 @@ type Event struct {
 	First   bool
 	Call    Call
 	Failure Failure
+	// Usage may be on a transcript event of any kind, Nothing included.
+	Usage Usage
 }
 
 // Call is a tool call.

@@ -23,6 +23,10 @@ type Kind interface {
 	// Paste returns the bytes that put text, framed and inert, into the input
 	// box of a pane with this many rows. They do not submit it.
 	Paste(id api.FrameID, text string, rows int) string
+	// Slash returns the bytes that put a slash command, one checked line, into the
+	// input box, or why the agent must not be given it. They do not submit it.
+	// Screen gets them as pasted.
+	Slash(line string) (string, error)
 	// Traits returns the agent's constants.
 	Traits() Traits
 }
@@ -74,6 +78,8 @@ type Command struct {
 type Places struct {
 	Transcript  string
 	ToolResults string
+	// Subagents is a folder whose .jsonl files, at any depth, are read for Usage.
+	Subagents   string
 	Status      string
 	Credentials string
 	// Endpoint is the address of the model's API.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -117,7 +118,9 @@ func (a *agent) pickSession() (liveness.Mode, kinds.Session) {
 	const surelyUsed = 256 << 10
 	conversation := a.rec.Offset > surelyUsed
 	_, _ = signals.Lines(a.places.Transcript, 0, func(line []byte) bool {
-		conversation = conversation || len(a.kind.Transcript(line)) > 0
+		conversation = conversation || slices.ContainsFunc(a.kind.Transcript(line), func(e kinds.Event) bool {
+			return e.Kind != kinds.Commanded && e.Kind != kinds.CommandFailed
+		})
 		return !conversation
 	})
 	mode := a.mind.NextMode(conversation)

@@ -24,7 +24,7 @@ func (l *Ledger) Fold(hooks, transcript []kinds.Event) {
 
 func (l *Ledger) fold(event kinds.Event) {
 	switch event.Kind {
-	case kinds.Nothing, kinds.Quit:
+	case kinds.Nothing, kinds.Quit, kinds.Commanded, kinds.CommandFailed:
 	case kinds.Submitted, kinds.Prompted:
 		l.prompted(event)
 	case kinds.Refused:

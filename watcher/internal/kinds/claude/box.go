@@ -94,6 +94,9 @@ var (
 // isPaste reports whether a box holds pasted and nothing else. A scrolled box
 // shows only the end of it.
 func isPaste(box string, scrolled bool, pasted string) bool {
+	if line := unbracket.Replace(pasted); strings.HasPrefix(line, "/") {
+		return strings.Join(strings.Fields(box), "") == strings.Join(strings.Fields(line), "")
+	}
 	// The skeleton is blind to a draft in another script, at either end.
 	if pasted == "" || !strings.HasSuffix(box, "]") || !scrolled && !strings.HasPrefix(box, "[") {
 		return false

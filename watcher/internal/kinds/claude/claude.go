@@ -47,6 +47,7 @@ func (Kind) Locate(env kinds.Env, dir string, session kinds.Session, pid int) ki
 	if session != "" {
 		stem := filepath.Join(projectDir(filepath.Join(root, "projects"), dir, session), string(session))
 		places.Transcript, places.ToolResults = stem+".jsonl", filepath.Join(stem, "tool-results")
+		places.Subagents = filepath.Join(stem, "subagents")
 	}
 	return places
 }

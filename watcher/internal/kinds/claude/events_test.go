@@ -47,7 +47,9 @@ func TestRealHooksAndTranscriptTellTheSameTurns(t *testing.T) {
 			if e.At.IsZero() || !ids[e.Call.ID] || e.Kind == kinds.Prompted && (e.Prompt == "" || !ids[string(e.Prompt)]) {
 				t.Errorf("%+v has no time, or ids that no hook gave", e)
 			}
-			written = append(written, tell(e))
+			if e.Kind != kinds.Nothing {
+				written = append(written, tell(e))
+			}
 		}
 	}
 	if want := []told{

@@ -23,9 +23,11 @@ type transcriptLine struct {
 	APIError  bool            `json:"isApiErrorMessage"`
 	Error     string          `json:"error"`
 	Message   struct {
+		ID         string  `json:"id"`
 		Model      string  `json:"model"`
 		StopReason string  `json:"stop_reason"`
 		Content    content `json:"content"`
+		Usage      usage   `json:"usage"`
 	} `json:"message"`
 	Notice     content `json:"content"`
 	HookNotice struct {
@@ -35,6 +37,14 @@ type transcriptLine struct {
 		Type   string  `json:"type"`
 		Prompt content `json:"prompt"`
 	} `json:"attachment"`
+}
+
+// usage is the same on each line of a response, which has one for each block.
+type usage struct {
+	Input      int64 `json:"input_tokens"`
+	CacheWrite int64 `json:"cache_creation_input_tokens"`
+	CacheRead  int64 `json:"cache_read_input_tokens"`
+	Output     int64 `json:"output_tokens"`
 }
 
 type block struct {
@@ -69,15 +79,20 @@ func (c content) text() string {
 // line that a kill cut short is lost to Claude Code too.
 func (Kind) Transcript(text []byte) []kinds.Event {
 	var line transcriptLine
-	if bytes.HasPrefix(text, []byte(`{"type":"api-request`)) || json.Unmarshal(text, &line) != nil || line.Sidechain {
+	if bytes.HasPrefix(text, []byte(`{"type":"api-request`)) || json.Unmarshal(text, &line) != nil {
 		return nil
 	}
 	var events []kinds.Event
 	switch {
+	case line.Sidechain:
 	case line.Type == "user":
 		events = line.fromUser()
 	case line.Type == "assistant":
 		events = line.fromAssistant()
+	case line.Subtype == "local_command":
+		events = commanded(line.Notice.text())
+	case line.Subtype == "informational" && strings.HasPrefix(line.Notice.text(), "Unknown command"):
+		events = []kinds.Event{{Kind: kinds.CommandFailed, Text: line.Notice.text()}}
 	case line.Operation == "dequeue":
 		events = []kinds.Event{{Kind: kinds.Following}}
 	case line.Subtype == "turn_duration":
@@ -89,6 +104,12 @@ func (Kind) Transcript(text []byte) []kinds.Event {
 		// A prompt that a running turn took in.
 		prompt := line.Attachment.Prompt.text()
 		events = []kinds.Event{{Kind: kinds.Prompted, Text: prompt, Internal: isInternal(prompt)}}
+	}
+	if tokens := kinds.Tokens(line.Message.Usage); tokens != (kinds.Tokens{}) {
+		if len(events) == 0 {
+			events = []kinds.Event{{Kind: kinds.Nothing}}
+		}
+		events[0].Usage = kinds.Usage{Response: line.Message.ID, Tokens: tokens}
 	}
 	for i := range events {
 		events[i].At, events[i].Prompt = line.At, line.PromptID
@@ -111,10 +132,12 @@ func (l transcriptLine) fromUser() []kinds.Event {
 	switch {
 	case starts("[Request interrupted by user"):
 		return append(events, kinds.Event{Kind: kinds.Interrupted})
-	case len(events) > 0 || l.Meta || l.Summary || slices.ContainsFunc(localEcho, starts):
+	case len(events) > 0 || l.Meta || l.Summary:
 		return events
+	case slices.ContainsFunc(localEcho, starts):
+		return commanded(text)
 	}
-	return []kinds.Event{{Kind: kinds.Prompted, Text: text, Internal: isInternal(text), First: string(l.Parent) == "null"}}
+	return []kinds.Event{{Kind: kinds.Prompted, Text: asTyped(text), Internal: isInternal(text), First: string(l.Parent) == "null"}}
 }
 
 func (l transcriptLine) fromAssistant() []kinds.Event {
