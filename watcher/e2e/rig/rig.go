@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -25,7 +26,7 @@ const dummyKey = "dummy-key-0123456789"
 
 // claudeState gets Claude Code past its first-run dialogs.
 const claudeState = `{"hasCompletedOnboarding": true, "hasSeenAutoDefaultNudge": true,
-	"customApiKeyResponses": {"approved": [%q]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`
+	"customApiKeyResponses": {"approved": [%q]}, "projects": {%s}}`
 
 // claudeSettings lets every command run unasked, except for GuardedCommand.
 const claudeSettings = `{"permissions": {"defaultMode": "default", "allow": ["Bash"], "ask": ["Bash(` + GuardedCommand + `:*)"]}}`
@@ -198,9 +199,13 @@ func (r *Rig) AwaitRequest(text string) model.Request {
 	return request
 }
 
-// Trust makes dir the one folder that Claude Code trusts. That covers what is
-// below it, but for a git repository.
-func (r *Rig) Trust(dir string) {
+// Trust makes dirs the folders that Claude Code trusts. Each covers what is below
+// it, but for a git repository.
+func (r *Rig) Trust(dirs ...string) {
 	r.T.Helper()
-	r.Write(r.Path("home", ".claude.json"), fmt.Sprintf(claudeState, dummyKey, dir))
+	var projects []string
+	for _, dir := range dirs {
+		projects = append(projects, fmt.Sprintf(`%q: {"hasTrustDialogAccepted": true}`, dir))
+	}
+	r.Write(r.Path("home", ".claude.json"), fmt.Sprintf(claudeState, dummyKey, strings.Join(projects, ", ")))
 }
