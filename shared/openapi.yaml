@@ -376,6 +376,24 @@ paths:
           description: Done.
           content: {application/json: {schema: {type: array, items: {$ref: '#/components/schemas/Interval'}}}}
         default: {$ref: '#/components/responses/Error'}
+  /system/metrics:
+    get:
+      operationId: metrics
+      summary: Read the daemon's own metrics.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Metrics'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /system/check:
+    get:
+      operationId: check
+      summary: Read the whole database, and report damage.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Integrity'}}}
+        default: {$ref: '#/components/responses/Error'}
   /system/backup:
     post:
       operationId: backup
@@ -822,6 +840,17 @@ components:
       properties:
         path: {type: string, description: 'Absolute, and not there yet.'}
         bytes: {type: integer, minimum: 0}
+    Metrics:
+      type: object
+      additionalProperties: false
+      required: [text]
+      properties:
+        text: {type: string, description: In Prometheus's text format.}
+    Integrity:
+      type: object
+      additionalProperties: false
+      properties:
+        damage: {type: string, description: 'The first fault that was found, if any.'}
     Prune:
       type: object
       additionalProperties: false

@@ -13,7 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/zap"
+
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/home"
 )
 
@@ -28,10 +31,13 @@ const (
 //
 // A record is one file that only moves forward: open, ended, history. Readers
 // take no lock; going through the folders in that order, they miss nothing.
-type Store struct{ dir string }
+type Store struct {
+	dir string
+	log *zap.Logger
+}
 
 // Open returns the store of h. It touches no file.
-func Open(h home.Home) Store { return Store{dir: h.Path("alerts")} }
+func Open(h home.Home) Store { return Store{dir: h.Path("alerts"), log: zap.NewNop()} }
 
 // Raise opens an episode. While one is open for the same agent and key, it
 // only reads one file and reports that the alert is not fresh.
@@ -61,6 +67,9 @@ func (s Store) Raise(a Alert) (fresh bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("cannot record the %s alert: %w", a.Key, err)
 	}
+	if fresh {
+		s.logRaised(a)
+	}
 	return fresh, nil
 }
 
@@ -84,6 +93,7 @@ func (s Store) Resolve(agent api.AgentName, key Key) error {
 			if err := s.write(path, a); err != nil {
 				return err
 			}
+			s.logEvent(zap.InfoLevel, "alert resolved", event.AlertResolved, agent, key)
 		}
 		return move(path, s.path(ended, a.ID))
 	})
@@ -104,7 +114,11 @@ func (s Store) Record(a Alert, once string) error {
 		if exists(s.path(ended, a.ID)) || exists(s.path(history, a.ID)) {
 			return nil
 		}
-		return s.write(s.path(ended, a.ID), a)
+		if err := s.write(s.path(ended, a.ID), a); err != nil {
+			return err
+		}
+		s.logRaised(a)
+		return nil
 	})
 	if err != nil {
 		return fmt.Errorf("cannot record the %s alert: %w", a.Key, err)

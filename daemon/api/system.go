@@ -81,6 +81,28 @@ type Pruned struct {
 	ScheduledRuns int `json:"scheduledRuns"`
 }
 
+// Metrics are one process's metrics.
+type Metrics struct {
+	// Text is in Prometheus's text format.
+	Text string `json:"text"`
+}
+
+// Integrity is the outcome of a check of the database.
+type Integrity struct {
+	// Damage is the first fault that was found, if any.
+	Damage string `json:"damage,omitempty"`
+}
+
+// Metrics returns the daemon's own metrics.
+func (c Client) Metrics(ctx context.Context) (Metrics, error) {
+	return Call[Metrics](ctx, c.Socket, http.MethodGet, "/system/metrics", None{})
+}
+
+// Check has the whole database read.
+func (c Client) Check(ctx context.Context) (Integrity, error) {
+	return Call[Integrity](ctx, c.Socket, http.MethodGet, "/system/check", None{})
+}
+
 // Restart asks for a restart. The reply comes before the daemon goes down.
 func (c Client) Restart(ctx context.Context, restart Restart) (RestartReply, error) {
 	return Call[RestartReply](ctx, c.Socket, http.MethodPost, "/system/restart", restart)

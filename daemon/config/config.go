@@ -19,6 +19,7 @@ type Config struct {
 	Alerts     Alerts     `key:"alerts"`
 	Delegation Delegation `key:"delegation"`
 	Workflows  Workflows  `key:"workflows"`
+	Metrics    Metrics    `key:"metrics"`
 	Telegram   Telegram   `key:"telegram"`
 	// Accounts is the one section whose keys the user names.
 	Accounts Accounts
@@ -29,6 +30,11 @@ type Config struct {
 	Saved time.Time
 
 	sources map[string]Source
+}
+
+// Metrics is the settings of the one network port that rouse can open.
+type Metrics struct {
+	Listen Address `key:"listen" doc:"Where the watcher serves /metrics, as HOST:PORT. A port alone means 127.0.0.1. Nothing listens without it."`
 }
 
 // Delegation is the settings of child agents.

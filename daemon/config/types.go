@@ -1,8 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"errors"
+	"net"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -85,6 +88,23 @@ func parseURL(text string) (*url.URL, error) {
 		return nil, errors.New("give a full address that starts with https:// or http://")
 	}
 	return u, nil
+}
+
+// Address is a host and a port to listen on.
+type Address string
+
+// UnmarshalText takes a missing host as loopback, so that only a host that was
+// asked for is ever reachable.
+func (a *Address) UnmarshalText(text []byte) error {
+	host, port, err := net.SplitHostPort(string(text))
+	if err != nil {
+		port = string(text)
+	}
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return errors.New("give a port, such as 9464, or a host and a port, such as 127.0.0.1:9464")
+	}
+	*a = Address(net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	return nil
 }
 
 // Repo is a GitHub repository, as owner/name.

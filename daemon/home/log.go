@@ -9,6 +9,9 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 )
 
+// KeptLogs is how many rotated parts of each log are kept.
+const KeptLogs = 4
+
 // LogFile is where p writes its log, one JSON object a line. Rotated parts lie
 // beside it, with a time in their names.
 func (h Home) LogFile(p Program) string { return h.Path("log", string(p)+".log") }
@@ -22,7 +25,7 @@ func (h Home) Logger(p Program) *zap.Logger {
 		EncodeLevel:    zapcore.LowercaseLevelEncoder,
 		EncodeDuration: zapcore.StringDurationEncoder,
 	}
-	file := &lumberjack.Logger{Filename: h.LogFile(p), MaxSize: 10, MaxBackups: 4}
+	file := &lumberjack.Logger{Filename: h.LogFile(p), MaxSize: 10, MaxBackups: KeptLogs}
 	core := zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(file), zap.InfoLevel)
 	if Detached() {
 		// Standard error is then a file that nothing rotates.

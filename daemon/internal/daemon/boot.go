@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/daemon/event"
 	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/delegation"
@@ -129,7 +131,10 @@ func (d *daemon) work() []lifecycle.Work {
 }
 
 func (d *daemon) routes() []server.Routes {
-	system := server.System{Health: d.health, ApplyChange: d.restarter.ApplyChange, Slow: d.monitor.Recent, Backup: d.db.Backup, Prune: d.prune}
+	system := server.System{
+		Health: d.health, ApplyChange: d.restarter.ApplyChange, Slow: d.monitor.Recent, Backup: d.db.Backup, Prune: d.prune,
+		Metrics: d.metrics, Check: d.db.Check,
+	}
 	return []server.Routes{
 		server.Messages(d.store), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes),
 		server.Workflows(d.workflows), server.Schedules(d.schedules), system.Routes(),
@@ -153,7 +158,7 @@ func (d *daemon) serve(stop context.Context) error {
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
-	d.log.Info("the daemon is serving", zap.Int("pid", os.Getpid()), zap.String("version", home.Version), zap.Int64("boot", d.boot.ID))
+	d.log.Info("the daemon is serving", event.DaemonStarted.Field(), zap.Int("pid", os.Getpid()), zap.String("version", home.Version), zap.Int64("boot", d.boot.ID))
 	service.Ready()
 
 	var background sync.WaitGroup
@@ -196,7 +201,7 @@ func (d *daemon) pause() error {
 		DB: d.db, Boot: d.boot, Work: d.work(), CheckpointLimit: d.options.CheckpointLimit, SettleLimit: d.options.SettleLimit,
 	}.Run()
 	if err == nil {
-		d.log.Info("the daemon has paused", zap.Int("parked", summary.Parked), zap.Int("queued", summary.Queued),
+		d.log.Info("the daemon has paused", event.DaemonStopped.Field(), zap.Int("parked", summary.Parked), zap.Int("queued", summary.Queued),
 			zap.Int("finished", summary.Finished), zap.Int("interrupted", summary.Interrupted))
 	}
 	return err
@@ -209,6 +214,13 @@ func (d *daemon) health() (api.Health, error) {
 		PlatformsReady: d.coordinator.PlatformsReady(), Pausing: d.pausing.Load(),
 		Supervised: d.restarter.Supervised, WatcherStale: stale,
 	}, err
+}
+
+func (d *daemon) metrics() (api.Metrics, error) {
+	var text strings.Builder
+	err := d.store.WriteMetrics(&text)
+	d.db.WriteMetrics(&text)
+	return api.Metrics{Text: text.String()}, err
 }
 
 func (d *daemon) prune(ctx context.Context, before time.Time) (api.Pruned, error) {

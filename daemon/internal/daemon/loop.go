@@ -40,7 +40,7 @@ type loop struct {
 }
 
 func newLoop(d *daemon) *loop {
-	return &loop{daemon: d, alerts: alert.Open(d.home), probes: make(chan struct{}), owed: true}
+	return &loop{daemon: d, alerts: alert.Open(d.home).Logged(d.log), probes: make(chan struct{}), owed: true}
 }
 
 func (l *loop) run(ctx context.Context) {
@@ -110,7 +110,6 @@ func (l *loop) checkWatcher(now time.Time) error {
 		if _, err := l.alerts.Raise(alert.Alert{Key: alert.WatcherStale, Reason: reason}); err != nil {
 			return err
 		}
-		l.log.Warn(reason)
 		l.absent = true
 		l.flush.Ring()
 	}

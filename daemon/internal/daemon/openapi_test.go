@@ -39,7 +39,7 @@ func TestWireTypesHaveTheFieldsOfTheContract(t *testing.T) {
 		api.None{}, api.Error{}, api.Health{}, api.PauseSummary{}, api.Agent{}, api.Send{}, api.Receipt{}, api.Queue{},
 		api.QueueEntry{}, api.Message{}, api.ToolCall{}, api.Interruption{}, api.Sync{}, api.Fact{}, api.Break{}, api.Order{},
 		api.Delivery{}, api.Claim{}, api.Change{}, api.RunTask{}, api.Task{}, api.Restart{}, api.RestartReply{},
-		api.Interval{}, api.Backup{}, api.Prune{}, api.Pruned{},
+		api.Interval{}, api.Backup{}, api.Prune{}, api.Pruned{}, api.Metrics{}, api.Integrity{},
 		api.AgentTask{}, api.Delegate{}, api.Delegated{}, api.Printed{}, api.Recovered{}, api.Child{}, api.Sandbox{}, api.RemoveSandbox{},
 		api.Starter{}, api.WorkflowFile{}, api.RunWorkflow{}, api.RetryWorkflow{}, api.Workflow{}, api.Step{},
 		api.When{}, api.Work{}, api.AddSchedule{}, api.Schedule{}, api.ScheduledRun{},
@@ -184,6 +184,8 @@ func useTheRest(w *world) {
 	testkit.Call(w.CancelTask(w.ctx, running)).OK(t)
 	testkit.Equal(t, "newest task", testkit.Call(w.Tasks(w.ctx, 5)).OK(t)[0].ID, running)
 	testkit.Equal(t, "slow intervals", len(testkit.Call(w.Slow(w.ctx)).OK(t)) > 0, true)
+	testkit.Call(w.Metrics(w.ctx)).OK(t)
+	testkit.Equal(t, "damage", testkit.Call(w.Check(w.ctx)).OK(t).Damage, "")
 	testkit.Call(w.Backup(w.ctx, w.home.Path("copy.db"))).OK(t)
 	testkit.Call(w.Prune(w.ctx, time.Now())).OK(t)
 	testkit.Call(w.Prune(w.ctx, time.Time{})).Fails(t, api.Invalid, "needs the time")

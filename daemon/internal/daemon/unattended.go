@@ -25,7 +25,7 @@ func (d *daemon) addUnattended() {
 		Authority: d.authority, NextID: d.tasks.NextID, Now: d.options.Now, Recheck: d.options.Recheck,
 		Notify: func(a alert.Alert, once string) error {
 			defer d.flush.Ring()
-			return alert.Open(d.home).Record(a, once)
+			return alert.Open(d.home).Logged(d.log).Record(a, once)
 		},
 	})
 }

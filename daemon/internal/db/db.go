@@ -32,6 +32,7 @@ type DB struct {
 	path    string
 	options Options
 	monitor *slow.Monitor
+	locks   lockTimes
 	readers *sql.DB
 	writers *sql.DB
 	writer  *sql.Conn
@@ -46,7 +47,7 @@ func Open(path string, monitor *slow.Monitor, options Options) (*DB, error) {
 		options.BusyTimeout = defaultBusyTimeout
 	}
 	d := &DB{
-		path: path, options: options, monitor: monitor,
+		path: path, options: options, monitor: monitor, locks: newLockTimes(),
 		jobs: make(chan *job, maxBatch), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	if err := monitor.SlowSync("database open", d.connect); err != nil {

@@ -94,6 +94,8 @@ func (d *DB) commitBatch(first *job) {
 	}
 	first.wait = locked.Sub(first.queued)
 	slices.MaxFunc(batch, func(a, b *job) int { return cmp.Compare(a.ran, b.ran) }).hold = time.Since(locked)
+	d.locks.wait.Observe(first.wait)
+	d.locks.hold.Observe(time.Since(locked))
 	for _, effect := range tx.committed {
 		effect()
 	}

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/events"
 	"rouse/daemon/internal/sandbox"
@@ -128,7 +129,9 @@ func (d *Delegator) Start(tx *db.Tx, r Request) (api.Delegated, error) {
 	if err != nil {
 		return api.Delegated{}, err
 	}
-	tx.AfterCommit(func() { d.log.Info("delegated task "+id.String(), zap.String("agent", string(r.Parent))) })
+	tx.AfterCommit(func() {
+		d.log.Info("delegated task "+id.String(), event.TaskStarted.Of(id.String()), zap.String("agent", string(r.Parent)))
+	})
 	task, err := d.read(tx, id)
 	return api.Delegated{Task: task}, err
 }

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/turns"
 )
@@ -105,7 +106,7 @@ func (d *Delegator) finish(tx *db.Tx, id db.ID, end outcome) error {
 		}
 	}
 	tx.AfterCommit(func() {
-		d.log.Info("task "+id.String()+" ended: "+string(end.state), zap.String("agent", string(task.Agent.Parent)))
+		d.log.Info("task "+id.String()+" ended: "+string(end.state), event.TaskEnded.As(id.String(), string(end.state)), zap.String("agent", string(task.Agent.Parent)))
 		d.ended.Publish(id)
 	})
 	return d.promote(tx)

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/delegation"
 	"rouse/daemon/internal/tasks"
@@ -133,7 +134,7 @@ func (s *Scheduler) begin(tx *db.Tx, f firing, create func() (db.ID, error)) err
 		return err
 	}
 	tx.AfterCommit(func() {
-		s.parts.Log.Info("schedule "+f.schedule.String()+" started "+string(f.work.Kind)+" "+work.String(), zap.Time("slot", f.slot))
+		s.parts.Log.Info("schedule "+f.schedule.String()+" started "+string(f.work.Kind)+" "+work.String(), event.ScheduleStarted.Of(f.schedule.String()), zap.Time("slot", f.slot))
 	})
 	return tx.Guarded("INSERT INTO scheduled_runs (schedule, slot, state, kind, work, started_at) VALUES (?, ?, 'running', ?, ?, ?)",
 		f.schedule, db.Time(f.slot), f.work.Kind, work, db.Time(s.parts.Now()))

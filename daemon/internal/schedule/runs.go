@@ -12,6 +12,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/recovery"
 	"rouse/daemon/internal/turns"
@@ -79,7 +80,7 @@ func (s *Scheduler) settle(tx *db.Tx, r run, end ending) error {
 		return err
 	}
 	tx.AfterCommit(func() {
-		s.parts.Log.Info("a run of schedule "+r.schedule.String()+" ended: "+string(end.state), zap.Time("slot", r.slot))
+		s.parts.Log.Info("a run of schedule "+r.schedule.String()+" ended: "+string(end.state), event.ScheduleEnded.As(r.schedule.String(), string(end.state)), zap.Time("slot", r.slot))
 		s.news.Ring()
 	})
 	return tx.Guarded("UPDATE scheduled_runs SET state = ?, reason = ?, notice = ?, ended_at = ? WHERE schedule = ? AND slot = ?",

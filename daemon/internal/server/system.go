@@ -15,6 +15,8 @@ type System struct {
 	Slow        func() []api.Interval
 	Backup      func(ctx context.Context, path string) (api.Backup, error)
 	Prune       func(ctx context.Context, before time.Time) (api.Pruned, error)
+	Metrics     func() (api.Metrics, error)
+	Check       func(context.Context) (api.Integrity, error)
 }
 
 // Routes returns the routes that ask about the daemon, or act on it.
@@ -22,6 +24,8 @@ func (s System) Routes() Routes {
 	return Routes{
 		"GET /health":          bodiless(func(*http.Request) (api.Health, error) { return s.Health() }),
 		"GET /system/slow":     bodiless(func(*http.Request) ([]api.Interval, error) { return s.Slow(), nil }),
+		"GET /system/metrics":  bodiless(func(*http.Request) (api.Metrics, error) { return s.Metrics() }),
+		"GET /system/check":    bodiless(func(r *http.Request) (api.Integrity, error) { return s.Check(r.Context()) }),
 		"POST /system/restart": api.Handle(func(_ *http.Request, change api.Restart) (api.RestartReply, error) { return s.ApplyChange(change) }),
 		"POST /system/backup":  api.Handle(func(r *http.Request, to api.Backup) (api.Backup, error) { return s.Backup(r.Context(), to.Path) }),
 		"POST /system/prune": api.Handle(func(r *http.Request, prune api.Prune) (api.Pruned, error) {

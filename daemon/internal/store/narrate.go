@@ -3,9 +3,11 @@ package store
 import (
 	"fmt"
 
+	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/internal/turns"
 )
 
@@ -40,6 +42,28 @@ func narrate(before, after turns.Turn) (zapcore.Level, string) {
 		return level, ""
 	}
 	return level, subject(after) + " " + what
+}
+
+var messageEvents = map[api.State]event.Name{
+	api.Sent: event.MessageSent, api.Received: event.MessageReceived, api.Answered: event.MessageAnswered,
+	api.Interrupted: event.MessageInterrupted, api.Failed: event.MessageFailed, api.Cancelled: event.MessageCancelled,
+}
+
+// eventOf names a turn's step for scripts, if it is one that they are told of.
+func eventOf(before, after turns.Turn) zap.Field {
+	id := string(after.ID)
+	switch {
+	case !after.HasMessage() && !after.Open():
+		return event.TurnEnded.As(id, string(after.State))
+	case !after.HasMessage() && before.State == "":
+		return event.TurnStarted.Of(id)
+	case !after.HasMessage():
+	case after.Open() && after.Attempt > before.Attempt:
+		return event.MessageRetrying.Of(id)
+	case before.MessageState() != after.MessageState():
+		return messageEvents[after.MessageState()].Of(id)
+	}
+	return zap.Skip()
 }
 
 func subject(t turns.Turn) string {

@@ -4,7 +4,10 @@ import (
 	"strings"
 	"unicode"
 
+	"go.uber.org/zap"
+
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 )
 
@@ -51,7 +54,11 @@ func (s *Store) enqueue(tx *db.Tx, to api.AgentName, send api.Send, brief string
 		return repeated(tx, to, send, ahead)
 	case ahead.owed >= api.MaxQueued:
 		return receipt, api.Errorf(api.TooLarge, "%s has %d messages waiting, which is the limit: wait, or cancel some", to, ahead.owed)
-	case send.Now:
+	}
+	tx.AfterCommit(func() {
+		s.log.Info("message "+string(receipt.ID)+" was queued", zap.String("agent", string(to)), event.MessageQueued.Of(string(receipt.ID)))
+	})
+	if send.Now {
 		receipt.Ahead, err = s.clearTheWay(tx, to)
 	}
 	if send.Now || ahead.owed == 0 {

@@ -32,6 +32,7 @@ type Store struct {
 	orders    events.Feed[api.AgentName]
 	turns     events.Topics[api.TurnID]
 	alertOwed events.Bell
+	counts    counts
 }
 
 // New returns the store in database.
@@ -39,7 +40,7 @@ func New(database *db.DB, log *zap.Logger, now func() time.Time) (*Store, error)
 	lastID, err := db.Read(database, func(q db.Querier) (db.ID, error) {
 		return db.Value[db.ID](q, "SELECT id FROM messages ORDER BY id DESC LIMIT 1")
 	})
-	return &Store{db: database, log: log, now: now, lastID: lastID, alertOwed: events.NewBell()}, err
+	return &Store{db: database, log: log, now: now, lastID: lastID, alertOwed: events.NewBell(), counts: newCounts()}, err
 }
 
 // FollowOrders calls changed once with the children, which a watcher may not

@@ -75,7 +75,7 @@ func (s *Store) save(tx *db.Tx, agent api.AgentName, before, after turns.Turn) e
 		s.logResultContinuation(agent, before, after)
 		s.turns.Publish(after.ID)
 		if level, text := narrate(before, after); text != "" {
-			s.log.Log(level, text, zap.String("agent", string(agent)), zap.String("turn", string(after.ID)), zap.Int("attempt", after.Attempt))
+			s.log.Log(level, text, zap.String("agent", string(agent)), zap.String("turn", string(after.ID)), zap.Int("attempt", after.Attempt), eventOf(before, after))
 		}
 	})
 	if err != nil || after.Open() {
@@ -95,6 +95,9 @@ func (s *Store) save(tx *db.Tx, agent api.AgentName, before, after turns.Turn) e
 func (s *Store) saveMessage(tx *db.Tx, before, after turns.Turn) error {
 	if before.MessageState() == after.MessageState() {
 		return nil
+	}
+	if err := s.count(tx, before, after); err != nil {
+		return err
 	}
 	return tx.Guarded(`
 		UPDATE messages SET state = ?, lane = iif(?, 0, NULL), settled_at = ?,

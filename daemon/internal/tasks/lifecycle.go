@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/recovery"
 	"rouse/daemon/proc"
@@ -87,6 +88,9 @@ func (r *Runner) endOrphan(ctx context.Context, o orphan) error {
 		return fmt.Errorf("cannot end what is left of task %s: %w", o.task, err)
 	}
 	return r.db.WithWriteLock(func(tx *db.Tx) error {
+		tx.AfterCommit(func() {
+			r.log.Info("task "+string(o.task)+" ended: "+string(api.TaskInterrupted), event.TaskEnded.As(string(o.task), string(api.TaskInterrupted)))
+		})
 		return tx.Guarded("UPDATE tasks SET process = NULL WHERE id = ? AND state = 'interrupted'", db.ParseID(o.task))
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/events"
 	"rouse/daemon/proc"
@@ -93,7 +94,7 @@ func (r *Runner) RunFor(owner Owner, run api.RunTask) (api.Task, error) {
 		process.abandon()
 		return stored, err
 	}
-	r.log.Info("task "+id.String()+" started", zap.Int("pid", process.id.PID))
+	r.log.Info("task "+id.String()+" started", event.TaskStarted.Of(id.String()), zap.Int("pid", process.id.PID))
 	go r.supervise(t)
 	return stored, nil
 }
@@ -170,7 +171,7 @@ func (r *Runner) supervise(t *task) {
 		}
 		<-time.After(saveInterval)
 	}
-	r.log.Info("task "+t.id.String()+" ended: "+string(t.state), zap.Int("status", status))
+	r.log.Info("task "+t.id.String()+" ended: "+string(t.state), event.TaskEnded.As(t.id.String(), string(t.state)), zap.Int("status", status))
 	r.ended.Publish(t.id)
 	close(t.done)
 }

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/delegation"
@@ -155,7 +156,7 @@ func (e *Engine) begin(tx *db.Tx, id db.ID, starter api.Starter, env proc.Env, v
 		return err
 	}
 	tx.AfterCommit(func() {
-		e.parts.Log.Info("workflow " + id.String() + " " + verb)
+		e.parts.Log.Info("workflow "+id.String()+" "+verb, event.WorkflowStarted.Of(id.String()))
 		e.drivers.Go(func() { e.drive(id) })
 	})
 	return e.envs.Remember(id, env)
@@ -275,7 +276,7 @@ func (e *Engine) finish(tx *db.Tx, id db.ID) error {
 	e.envs.Forget(id)
 	_ = os.RemoveAll(e.inputDir(id))
 	tx.AfterCommit(func() {
-		e.parts.Log.Info("workflow "+id.String()+" ended: "+string(w.State), zap.String("reason", w.Reason))
+		e.parts.Log.Info("workflow "+id.String()+" ended: "+string(w.State), event.WorkflowEnded.As(id.String(), string(w.State)), zap.String("reason", w.Reason))
 		e.changed.Publish(id)
 		e.finished.Publish(id)
 	})

@@ -39,6 +39,8 @@ func commands() []*cli.Command {
 		statusCommand(),
 		whyCommand(),
 		logCommand(),
+		eventsCommand(),
+		metricsCommand(),
 		verdictCommand(),
 		restartCommand(),
 		backupCommand(),

@@ -82,7 +82,7 @@ func (c call) since() (time.Time, error) {
 }
 
 // unshown are the fields that the line has already, or that only --json has room for.
-var unshown = []string{"time", "level", "agent", "msg", "facts", "files", "screen", "turn"}
+var unshown = []string{"time", "level", "agent", "msg", "event", "facts", "files", "screen", "turn"}
 
 func (c call) printEntry(entry timeline.Entry) {
 	if c.Bool("json") {

@@ -25,7 +25,7 @@ type Starts struct {
 	// Refusals counts the resumes in a row that the agent itself gave up on.
 	Refusals int `json:"refusals,omitempty"`
 	// Kills counts the processes in a row that a signal ended soon after their start.
-	Kills int `json:"kills,omitempty"`
+	Kills     int       `json:"kills,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
 }
 

@@ -78,7 +78,7 @@ func (w *Watcher) newAgent(name api.AgentName, folder *record.Folder, rec record
 		memory: record.MemoryOf(w.home, name), files: signals.Of(w.home, name),
 		mind:  liveness.Agent{Name: name, Config: w.config.Monitor, State: rec.State},
 		wakes: make(chan struct{}, 1), unwatch: func() {},
-		alerts: openAlerts{store: w.alerts, log: w.log, agent: name, keys: liveness.AgentAlertKeys},
+		alerts: openAlerts{store: w.alerts, agent: name, keys: liveness.AgentAlertKeys},
 	}
 	a.changes = w.hub.Follower(a.wake)
 	var err error

@@ -23,6 +23,8 @@ type Health struct {
 type Overview struct {
 	Health
 	Agents []Report `json:"agents"`
+	// MetricsProblem is why metrics.listen is not being served.
+	MetricsProblem string `json:"metricsProblem,omitempty"`
 }
 
 // serve answers the CLI until ctx ends.
@@ -31,8 +33,9 @@ func (w *Watcher) serve(ctx context.Context, listener net.Listener) error {
 	health := Health{PID: os.Getpid(), Version: home.Version}
 	routes := http.NewServeMux()
 	routes.Handle("GET /health", api.Handle(func(*http.Request, api.None) (Health, error) { return health, nil }))
+	routes.Handle("GET /metrics", api.Handle(func(*http.Request, api.None) (api.Metrics, error) { return w.metrics(), nil }))
 	routes.Handle("GET /agents", api.Handle(func(*http.Request, api.None) (Overview, error) {
-		overview := Overview{Health: health}
+		overview := Overview{Health: health, MetricsProblem: *w.counts.unserved.Load()}
 		w.each(func(a *agent) { overview.Agents = append(overview.Agents, a.published.Load().Report) })
 		return overview, nil
 	}))

@@ -11,6 +11,8 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"rouse/daemon/event"
+	"rouse/daemon/metric"
 	"rouse/daemon/proc"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/record"
@@ -67,9 +69,11 @@ func (a *agent) ended(ctx context.Context, why liveness.Reason, exit liveness.Ex
 		a.giveUpIfUnproven()
 	}
 	if a.mind.Down == "" {
+		a.w.counts.respawns.Add(1, metric.Agent(a.name()))
+		a.log.Info("its process is gone, and another will be started", event.AgentRespawned.For(string(why)), zap.String("reason", string(why)))
 		return a.save()
 	}
-	a.log.Info("stopped; its queue is kept", zap.String("reason", string(why)))
+	a.log.Info("stopped; its queue is kept", event.AgentStopped.For(string(why)), zap.String("reason", string(why)))
 	a.memory.Forget()
 	err := a.save()
 	pane, tag, paneErr := a.ownPane(ctx)

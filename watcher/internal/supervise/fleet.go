@@ -47,7 +47,7 @@ func newFleet(w *Watcher) *fleet {
 	f := &fleet{
 		w: w, unreachable: make(chan struct{}, 1),
 		members: map[api.AgentName]liveness.Member{}, routes: map[string]kinds.Env{},
-		alerts: openAlerts{store: w.alerts, log: w.log, keys: liveness.FleetAlertKeys},
+		alerts: openAlerts{store: w.alerts, keys: liveness.FleetAlertKeys},
 	}
 	// The failure markers bring a lost hold back.
 	f.current, _ = record.GetJSON[liveness.Holds](f.file())

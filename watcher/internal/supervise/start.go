@@ -20,6 +20,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/proc"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
@@ -75,7 +76,7 @@ func (a *agent) launch(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot start agent %q in tmux: %w", a.name(), err)
 	}
-	a.log.Info("started", zap.Int("pid", pane.PID), zap.String("session", string(session)), zap.String("mode", string(mode)))
+	a.log.Info("started", event.AgentStarted.Field(), zap.Int("pid", pane.PID), zap.String("session", string(session)), zap.String("mode", string(mode)))
 	return a.bind(pane)
 }
 
@@ -228,7 +229,7 @@ func (a *agent) watchProcess(ctx context.Context) error {
 
 func (a *agent) becameReady(now time.Time) error {
 	a.rec.Proven, a.rec.Problem = true, ""
-	a.log.Info("ready", zap.Duration("after", now.Sub(a.mind.Run.StartedAt).Round(time.Millisecond)))
+	a.log.Info("ready", event.AgentReady.Field(), zap.Duration("after", now.Sub(a.mind.Run.StartedAt).Round(time.Millisecond)))
 	old := a.files.Session()
 	if a.mind.Run.Mode != liveness.Replace || old == a.rec.Session {
 		return nil

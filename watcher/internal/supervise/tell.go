@@ -7,6 +7,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/watcher/internal/liveness"
 )
 
@@ -22,6 +23,16 @@ func (a *agent) tell(d liveness.Decision, f liveness.Facts, files liveness.Files
 		}
 		if note.Lasted > 0 {
 			fields = append(fields, zap.Duration("lasted", note.Lasted.Round(time.Millisecond)))
+		}
+		switch note.Kind {
+		case liveness.VerdictChanged:
+			a.w.counts.verdicts.Add(1, string(d.Verdict), string(d.Reason))
+			fields = append(fields, event.Event{Name: event.AgentVerdict, Verdict: string(d.Verdict), Reason: string(d.Reason)}.Field())
+		case liveness.GateBegan:
+			fields = append(fields, event.HoldStarted.For(string(note.Gate)))
+		case liveness.GateEnded:
+			fields = append(fields, event.HoldEnded.For(string(note.Gate)))
+		default:
 		}
 		level := zap.InfoLevel
 		if note.Gate == "" && (d.Verdict == liveness.Respawn || d.Verdict == liveness.Resubmit || d.Verdict == liveness.Interrupt) {
@@ -39,7 +50,6 @@ func (a *agent) tell(d liveness.Decision, f liveness.Facts, files liveness.Files
 // openAlerts keeps some keys of the alert store in line with what is wanted.
 type openAlerts struct {
 	store alert.Store
-	log   *zap.Logger
 	agent api.AgentName
 	keys  []alert.Key
 	// open is what the store is known to hold. A key is missing until it is known.
@@ -56,14 +66,9 @@ func (o *openAlerts) set(wanted liveness.Alerts, detail string) {
 		if known && open == want {
 			continue
 		}
-		log := o.log.With(zap.String("key", string(key)))
-		if o.agent != "" {
-			log = log.With(zap.String("agent", string(o.agent)))
-		}
-		var fresh bool
 		var err error
 		if want {
-			fresh, err = o.store.Raise(alert.Alert{Agent: o.agent, Key: key, Reason: reason, Detail: detail, BellOnly: key == alert.AuthHold})
+			_, err = o.store.Raise(alert.Alert{Agent: o.agent, Key: key, Reason: reason, Detail: detail, BellOnly: key == alert.AuthHold})
 		} else {
 			err = o.store.Resolve(o.agent, key)
 		}
@@ -71,10 +76,6 @@ func (o *openAlerts) set(wanted liveness.Alerts, detail string) {
 			// The next pass tries again; the cause, a full disk, is logged apart.
 			continue
 		}
-		if o.open[key] = want; fresh {
-			log.Warn("alert: " + reason)
-		} else if open {
-			log.Info("alert resolved")
-		}
+		o.open[key] = want
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/daemon/event"
 	"rouse/daemon/home"
 	"rouse/daemon/proc"
 	"rouse/watcher/internal/notify"
@@ -45,6 +46,7 @@ type Watcher struct {
 	log    *zap.Logger
 	daemon api.Client
 	alerts alert.Store
+	counts *counts
 
 	hub       *signals.Hub
 	clock     *clock
@@ -75,9 +77,9 @@ func New(h home.Home, cfg config.Config, log *zap.Logger) (*Watcher, error) {
 		return nil, err
 	}
 	w := &Watcher{
-		home: h, id: h.ID(), self: self, config: cfg, log: log, daemon: api.NewClient(h.DaemonSocket()), alerts: alert.Open(h),
+		home: h, id: h.ID(), self: self, config: cfg, log: log, daemon: api.NewClient(h.DaemonSocket()), alerts: alert.Open(h).Logged(log),
 		hub: hub, clock: newClock(signals.ModTime(h.WatcherHeartbeat())), agents: map[api.AgentName]*agent{},
-		announced: make(chan api.AgentName),
+		announced: make(chan api.AgentName), counts: newCounts(),
 	}
 	w.fleet, w.probes = newFleet(w), make(chan struct{})
 	w.servers = &servers{w: w, bySocket: map[string]*tmux.Server{}, panes: map[placement]*agent{}}
@@ -99,7 +101,7 @@ func (w *Watcher) Run(ctx context.Context, ready func()) error {
 	if err != nil {
 		return err
 	}
-	w.log.Info("the watcher started", zap.String("version", home.Version), zap.Int("pid", os.Getpid()))
+	w.log.Info("the watcher started", event.WatcherStarted.Field(), zap.String("version", home.Version), zap.Int("pid", os.Getpid()))
 	w.fleet.step()
 	w.heartbeat()
 
@@ -108,14 +110,14 @@ func (w *Watcher) Run(ctx context.Context, ready func()) error {
 	w.each(func(a *agent) { w.spawn(a.run) })
 	notifier := notify.New(w.alerts, w.config, w.log, w.ring)
 	for _, loop := range []func(context.Context) error{
-		w.hub.Run, w.followDaemon, w.meetChildren, w.keepTime, w.fleet.probe, w.runEmits, notifier.Run,
+		w.hub.Run, w.followDaemon, w.meetChildren, w.keepTime, w.fleet.probe, w.runEmits, notifier.Run, w.serveMetrics,
 		func(ctx context.Context) error { notifier.Heartbeat(ctx, w.Healthy); return nil },
 		func(ctx context.Context) error { return w.serve(ctx, listener) },
 	} {
 		w.spawn(loop)
 	}
 	ready()
-	defer w.log.Info("the watcher stopped; the agents go on")
+	defer w.log.Info("the watcher stopped; the agents go on", event.WatcherStopped.Field())
 	return loops.Wait()
 }
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rouse/daemon/api"
+	"rouse/daemon/event"
 	"rouse/daemon/home"
 	"rouse/watcher/internal/signals"
 )
@@ -26,8 +27,12 @@ type Entry struct {
 	Level   string        `json:"level"`
 	Agent   api.AgentName `json:"agent"`
 	Message string        `json:"msg"`
+	// Event is zero for most records.
+	Event event.Event `json:"event"`
 	// Line is the whole record.
 	Line json.RawMessage `json:"-"`
+
+	log int
 }
 
 // Query picks entries.
@@ -37,9 +42,14 @@ type Query struct {
 	Since time.Time
 	// Last keeps only so many of the newest, unless it is 0.
 	Last int
+
+	events bool
 }
 
 func (q Query) match(line []byte) (Entry, bool) {
+	if q.events && !bytes.Contains(line, []byte(`"`+event.Key+`":{`)) {
+		return Entry{}, false
+	}
 	other := q.Agent != "" && bytes.Contains(line, []byte(`"agent":"`)) && !bytes.Contains(line, []byte(`"agent":"`+q.Agent+`"`))
 	entry := Entry{Line: line}
 	// A line that a full disk cut short is passed over.
@@ -54,6 +64,7 @@ type Reader struct {
 
 // log is how far one program's present file has been read.
 type log struct {
+	index  int
 	path   string
 	file   fs.FileInfo
 	offset int64
@@ -62,8 +73,8 @@ type log struct {
 // NewReader returns a reader of h's logs.
 func NewReader(h home.Home, query Query) *Reader {
 	r := &Reader{query: query}
-	for _, program := range []home.Program{home.Daemon, home.Watcher, home.Serve} {
-		r.logs = append(r.logs, &log{path: h.LogFile(program)})
+	for i, program := range []home.Program{home.Daemon, home.Watcher, home.Serve} {
+		r.logs = append(r.logs, &log{index: i, path: h.LogFile(program)})
 	}
 	return r
 }
@@ -71,21 +82,33 @@ func NewReader(h home.Home, query Query) *Reader {
 // Past returns the entries so far, oldest first.
 func (r *Reader) Past() (entries []Entry, err error) {
 	for _, l := range r.logs {
-		own, readErr := r.news(l)
-		for _, part := range slices.Backward(l.rotated()) {
-			if r.query.Last > 0 && len(own) >= r.query.Last || signals.ModTime(part).Before(r.query.Since) {
-				break
-			}
-			older, _, partErr := r.read(part, 0, r.query.Last)
-			own, readErr = append(older, own...), errors.Join(readErr, partErr)
-		}
-		entries, err = append(entries, own...), errors.Join(err, readErr)
+		own, readErr := r.past(l, func(own []Entry, part string) bool {
+			return r.query.Last > 0 && len(own) >= r.query.Last || signals.ModTime(part).Before(r.query.Since)
+		})
+		entries, err = merge(entries, own), errors.Join(err, readErr)
 	}
-	sortByTime(entries)
 	if r.query.Last > 0 {
 		entries = entries[max(0, len(entries)-r.query.Last):]
 	}
 	return entries, err
+}
+
+// past reads one program's log back through its rotated parts, until it has enough.
+func (r *Reader) past(l *log, enough func(own []Entry, part string) bool) ([]Entry, error) {
+	own, err := r.news(l)
+	parts := l.rotated()
+	// What was just read may have been rotated since.
+	if i := slices.IndexFunc(parts, func(part string) bool { return isFile(part, l.file) }); i >= 0 {
+		parts = parts[:i]
+	}
+	for _, part := range slices.Backward(parts) {
+		if enough(own, part) {
+			break
+		}
+		older, _, partErr := r.read(l, part, 0, r.query.Last)
+		own, err = append(older, own...), errors.Join(err, partErr)
+	}
+	return own, err
 }
 
 // Follow calls each for every entry after Past, until ctx ends.
@@ -108,9 +131,8 @@ func (r *Reader) Follow(ctx context.Context, each func(Entry)) error {
 				if err != nil {
 					return err
 				}
-				entries = append(entries, own...)
+				entries = merge(entries, own)
 			}
-			sortByTime(entries)
 			for _, entry := range entries {
 				each(entry)
 			}
@@ -139,7 +161,7 @@ func (r *Reader) news(l *log) ([]Entry, error) {
 		if l.file != nil && !os.SameFile(file, l.file) {
 			entries, offset = r.rotatedAway(l), 0
 		}
-		present, offset, err := r.read(l.path, offset, r.query.Last)
+		present, offset, err := r.read(l, l.path, offset, r.query.Last)
 		// After a rotation meanwhile, the offset would be one in another file.
 		if isFile(l.path, file) {
 			l.file, l.offset = file, offset
@@ -158,7 +180,7 @@ func (r *Reader) rotatedAway(l *log) (entries []Entry) {
 		parts = slices.DeleteFunc(parts, func(part string) bool { return !signals.ModTime(part).After(l.file.ModTime()) })
 	}
 	for _, part := range parts {
-		own, _, _ := r.read(part, offset, 0)
+		own, _, _ := r.read(l, part, offset, 0)
 		entries, offset = append(entries, own...), 0
 	}
 	return entries
@@ -170,7 +192,7 @@ func isFile(path string, file fs.FileInfo) bool {
 }
 
 // read returns a file's entries from offset on; only the last few, if last is set.
-func (r *Reader) read(path string, offset int64, last int) ([]Entry, int64, error) {
+func (r *Reader) read(l *log, path string, offset int64, last int) ([]Entry, int64, error) {
 	var lines [][]byte
 	offset, err := signals.Lines(path, offset, func(line []byte) bool {
 		lines = append(lines, line)
@@ -182,6 +204,7 @@ func (r *Reader) read(path string, offset int64, last int) ([]Entry, int64, erro
 			break
 		}
 		if entry, wanted := r.query.match(line); wanted {
+			entry.log = l.index
 			entries = append(entries, entry)
 		}
 	}
@@ -199,6 +222,15 @@ func (l *log) rotated() []string {
 	return parts
 }
 
-func sortByTime(entries []Entry) {
-	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Time.Compare(b.Time) })
+// merge joins two sequences by time, and keeps the order within each.
+func merge(a, b []Entry) []Entry {
+	merged := make([]Entry, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if b[0].Time.Before(a[0].Time) {
+			merged, b = append(merged, b[0]), b[1:]
+		} else {
+			merged, a = append(merged, a[0]), a[1:]
+		}
+	}
+	return append(append(merged, a...), b...)
 }
