@@ -572,6 +572,7 @@ components:
       additionalProperties: false
       properties:
         delivery: {$ref: '#/components/schemas/Delivery'}
+        backlog: {type: boolean, description: 'The delivery has begun, and a message waits behind it.'}
         interrupt: {type: string, description: 'A running turn to stop.'}
         withheld: {type: boolean, description: 'A parked turn waits that is not the delivery.'}
         child: {$ref: '#/components/schemas/Child'}

@@ -36,6 +36,8 @@ func (d Delivery) Frame() FrameID {
 type Order struct {
 	// Delivery is the paste that is next, or the one whose turn is running.
 	Delivery *Delivery `json:"delivery,omitempty"`
+	// Backlog is set when Delivery has begun, and a message waits behind it.
+	Backlog bool `json:"backlog,omitempty"`
 	// Interrupt is a running turn that the user wants stopped.
 	Interrupt TurnID `json:"interrupt,omitempty"`
 	// Withheld is set while a parked turn waits that is not the Delivery.

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -75,6 +76,8 @@ func TestQuestionIsDismissedAfterGraceAndItsTextKept(t *testing.T) {
 	asking := agent.Send(`[[tool AskUserQuestion {"questions":[{"question":"Which colour?","header":"Colour","multiSelect":false,` +
 		`"options":[{"label":"Red","description":"warm"},{"label":"Blue","description":"cold"}]}]}]]`)
 	s.awaitVerdict(agent, "healthy needs-person")
+	// The message that asked is not held up by its own question.
+	s.Never("a dismissal", shortLimit+time.Second, func() bool { return len(s.logged(agent.Name, "dismissed")) > 0 })
 	next := s.AwaitMessage(agent.Send("next"), api.Answered)
 	dismissed := s.logged(agent.Name, "dismissed")
 	if len(dismissed) != 1 || dismissed[0].Time.Sub(next.CreatedAt) < shortLimit {

@@ -115,7 +115,7 @@ func TestOnlyAChangeOfOrderIsAnnounced(t *testing.T) {
 	var second, third api.MessageID
 	announces(true, func() { r.send("first") })
 	announces(false, func() { second, third = r.send("second"), r.send("third") })
-	announces(false, func() { d, _ = r.paste(); r.sync(fact(api.TurnReceived, d)) })
+	announces(true, func() { d, _ = r.paste(); r.sync(fact(api.TurnReceived, d)) })
 	announces(false, func() { testkit.Call(r.Cancel(third)).OK(t) })
 	announces(true, func() { r.interrupt() })
 	announces(true, func() { r.sync(fact(api.TurnInterrupted, d)) })

@@ -61,7 +61,8 @@ func (s *Store) enqueue(tx *db.Tx, to api.AgentName, send api.Send, brief string
 	if send.Now {
 		receipt.Ahead, err = s.clearTheWay(tx, to)
 	}
-	if send.Now || ahead.owed == 0 {
+	// Only the first message, and the first behind one that has begun, change the Order.
+	if send.Now || ahead.owed == 0 || ahead.owed == ahead.front {
 		s.announce(tx, to)
 	}
 	return receipt, err

@@ -49,7 +49,7 @@ func (d Desk) Next() (Turn, bool) {
 func (d Desk) Order() api.Order {
 	order := api.Order{Child: d.Child}
 	if next, ok := d.Next(); ok {
-		order.Delivery = new(next.Delivery())
+		order.Delivery, order.Backlog = new(next.Delivery()), d.Head != "" && next.ID != api.TurnID(d.Head)
 	}
 	for i, t := range d.Open {
 		order.Withheld = order.Withheld || d.waits(i)

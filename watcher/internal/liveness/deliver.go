@@ -57,6 +57,15 @@ func (a *Agent) HasWork(f Facts) bool {
 	return len(a.Turns.Open)+len(a.Turns.Parked) > 0 || f.Emit || f.Order != nil && f.Order.Delivery != nil
 }
 
+// queued reports whether a message waits that the agent has not taken up.
+func (a *Agent) queued(f Facts) bool {
+	if f.Order == nil || f.Order.Delivery == nil {
+		return false
+	}
+	t := a.Turns.Find(f.Order.Delivery.Turn)
+	return f.Order.Backlog || t == nil || t.Pending()
+}
+
 func (a *Agent) personActive(f Facts, now time.Time) bool {
 	return f.Pane.Viewed && now.Sub(f.Pane.InputAt).Abs() < a.Config.Watcher.PersonActive
 }
@@ -86,7 +95,7 @@ func (a *Agent) work(d Decision, f Facts, held bool, now time.Time) Decision {
 			d.Wait = WaitDialog
 		}
 	}
-	blocked := d.Wait == WaitDraft || d.Wait == WaitPerson || d.Wait == WaitScreen || d.Wait == WaitDialog && f.Order != nil && f.Order.Delivery != nil
+	blocked := d.Wait == WaitDraft || d.Wait == WaitPerson || d.Wait == WaitScreen || d.Wait == WaitDialog && a.queued(f)
 	since(&a.Run.BlockedSince, blocked, now)
 	switch {
 	case d.Action != DoNothing:
