@@ -31,8 +31,9 @@ lint: ## Check the Go code and the shell scripts
 
 bench: build ## Measure speed beside the floor and a baseline
 	@scripts/setup bench
-	go run rouse/watcher/e2e/bench
-	go run rouse/daemon/internal/bench
+	@big=$$(mktemp -d -p /var/tmp) && trap 'rm -rf "$$big"' EXIT && \
+		go run rouse/daemon/internal/bench -home "$$big" && \
+		go run rouse/watcher/e2e/bench -store "$$big/rouse.db" $(BENCHFLAGS)
 
 fuzz: ## Run each fuzz test for FUZZTIME
 	@scripts/setup build

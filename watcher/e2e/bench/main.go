@@ -34,7 +34,7 @@ type contender struct {
 	once func() time.Duration
 }
 
-var rows = []row{sendRow, respawnRow, frozenRow, hookRow, idleRow}
+var rows = []row{sendRow, respawnRow, frozenRow, hookRow, idleRow, queriesRow}
 
 func main() {
 	only := flag.String("rows", "", "run only the rows whose name matches this regular expression")
