@@ -67,6 +67,7 @@ func (s *Server) Resume() error {
 	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/messages", s.messages)
+	routes.HandleFunc("POST /v1/responses", s.responses)
 	routes.HandleFunc("POST /v1/messages/count_tokens", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = io.WriteString(w, `{"input_tokens":10}`)
