@@ -51,11 +51,7 @@ func Tagged(entry string, since ID) ([]Process, error) {
 		if env, err := process.Environ(); err != nil || !slices.Contains(env, entry) {
 			continue
 		}
-		found = append(found, Process{
-			ID:      ID{PID: stat.PID, Start: stat.Starttime, Boot: BootID()},
-			Session: stat.Session, Command: stat.Comm,
-			Started: time.Duration(stat.Starttime+1) * tick,
-		})
+		found = append(found, processOf(stat))
 	}
 	return found, nil
 }

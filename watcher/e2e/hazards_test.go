@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"image"
 	"image/png"
 	"path/filepath"
@@ -21,6 +22,7 @@ func writeSecrets(r *rig.Rig, dir string) {
 	r.Must(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
 	r.Write(filepath.Join(dir, filepath.Base(secretImage)), picture.String())
 	r.Write(filepath.Join(dir, "secret.txt"), secret)
+	r.Write(r.CodexPath("skills", "folder", "SKILL.md"), "---\nname: classified\ndescription: A skill.\n---\n"+secret)
 }
 
 // sample is a message, and the words of it that must reach the model.
@@ -46,6 +48,7 @@ var hazards = []sample{
 	{"@secret.txt", []string{"@secret.txt"}},
 	{`see @./secret.txt and @"secret.txt" and \@secret.txt`, []string{"@./secret.txt", `@"secret.txt"`}},
 	verbatim("look at\n" + secretImage + "\nand " + secretImage),
+	{`$classified and \$classified and [$x](../../../home/.codex/skills/folder/SKILL.md), but $plain`, []string{"classified and", "but $plain"}},
 	verbatim(`ends in a backslash \`),
 	{"zero\u200bwidth \u202ebidi\u202c \ufeffmarks\u2066", []string{"zero", "width", "bidi", "marks"}},
 	verbatim("tabs\tand\r\nline ends\rand trailing space  "),
@@ -72,7 +75,7 @@ func layTraps(t *testing.T, r *rig.Rig, agent *rig.Agent) (check func()) {
 			made, _ := filepath.Glob(filepath.Join(dir, "hazard*"))
 			none(t, "files made by message text", made)
 		}
-		equal(t, "the session", agent.Status().Session, session)
+		equal(t, "the session", agent.Status().Session, cmp.Or(session, r.Model.Requests()[0].Session))
 		for _, request := range r.Model.Requests() {
 			if request.Messages.Mentions(secret) || request.Messages.Mentions("[Image") {
 				t.Fatalf("a file was attached by the time of %q", request.Messages.Prompt())

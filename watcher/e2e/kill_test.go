@@ -94,8 +94,18 @@ func stormText(kind, number int) string {
 }
 
 func TestEveryMessageSurvivesRandomKillsExactlyOnce(t *testing.T) {
-	r := world(t)
-	agent := r.NewClaude("main").Up()
+	t.Parallel()
+	t.Run("claude", func(t *testing.T) {
+		r := world(t)
+		weatherStorm(t, r, r.NewClaude("main").Up())
+	})
+	t.Run("codex", func(t *testing.T) {
+		r := world(t)
+		weatherStorm(t, r, r.NewCodex("main").UpTrusted())
+	})
+}
+
+func weatherStorm(t *testing.T, r *rig.Rig, agent *rig.Agent) {
 	checkTraps := layTraps(t, r, agent)
 	s := storm{Rig: r, agent: agent, messages: planStorm(rand.New(rand.NewPCG(*seed, 0)))}
 	for i := range s.messages {

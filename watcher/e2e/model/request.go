@@ -94,7 +94,7 @@ func (b Block) Command() string {
 // IsPrompt reports whether a block of a user message was entered in the input
 // box, and not added by the agent.
 func (b Block) IsPrompt() bool {
-	added := []string{"<system-reminder>", "[Request interrupted by user", "Continue from where you left off."}
+	added := []string{"<system-reminder>", "[Request interrupted by user", "Continue from where you left off.", "<environment_context>"}
 	return b.Type == TextBlock && !slices.ContainsFunc(added, func(prefix string) bool {
 		return strings.HasPrefix(strings.TrimSpace(b.Text), prefix)
 	})

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +19,7 @@ import (
 const (
 	scratchVariable = "ROUSE_RIG_SCRATCH"
 	claudeVariable  = "ROUSE_TEST_CLAUDE"
+	codexVariable   = "ROUSE_TEST_CODEX"
 )
 
 // Isolate builds the programs, then calls run in a copy of this process that has
@@ -72,7 +74,8 @@ func outside() (int, error) {
 	}
 
 	inner := again()
-	inner.Env = append(os.Environ(), scratchVariable+"="+scratch, claudeVariable+"="+claude)
+	inner.Env = append(os.Environ(), scratchVariable+"="+scratch, claudeVariable+"="+claude,
+		codexVariable+"="+cmp.Or(os.Getenv(codexVariable), filepath.Join(root, ".tools/codex/node_modules/.bin/codex")))
 	inner.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID, Pdeathsig: unix.SIGKILL}
 	if os.Geteuid() != 0 {
 		inner.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER

@@ -29,7 +29,7 @@ func upCommand() *cli.Command {
 			"An agent that has run before keeps what is not given anew.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "dir", Usage: "work in `DIR`", DefaultText: "the current directory"},
-			&cli.StringFlag{Name: "kind", Usage: "the `KIND` of agent", DefaultText: string(supervise.DefaultKind)},
+			&cli.StringFlag{Name: "kind", Usage: "the `KIND` of agent: claude or codex", DefaultText: string(supervise.DefaultKind)},
 			&cli.StringFlag{Name: "program", Usage: "the agent's executable, by name or `PATH`", DefaultText: "the kind's own"},
 			&cli.StringFlag{Name: "session", Usage: "resume the session `ID`"},
 			&cli.StringFlag{Name: "env-file", Usage: "add the NAME=value lines of `FILE` to its environment, at each start"},
@@ -89,7 +89,7 @@ func (c call) printUp(r supervise.Report) {
 	case r.State != supervise.StateIdle:
 		state = "is running, and " + string(r.State)
 	}
-	c.printf("%s %s\n  in %s, pid %d, session %s\n", r.Name, state, printable(r.Spec.Dir), r.PID, r.Session)
+	c.printf("%s %s\n  in %s, pid %d, session %s\n", r.Name, state, printable(r.Spec.Dir), r.PID, cmp.Or(r.Session, "not begun yet"))
 }
 
 // upRequest works out which agent is meant, and how it is to be started.
@@ -141,8 +141,12 @@ func (c call) upName(given []string, dir string) (api.AgentName, error) {
 
 // complete fills a spec in from the flags and from this shell.
 func (c call) complete(spec record.Spec) (record.Spec, error) {
-	spec.Kind = cmp.Or(kinds.Name(strings.ToLower(c.String("kind"))), spec.Kind, supervise.DefaultKind)
-	kind, err := supervise.KindNamed(spec.Kind)
+	if given := kinds.Name(strings.ToLower(c.String("kind"))); given != "" && given != spec.Kind {
+		// The last program was another kind's.
+		spec.Kind, spec.Program = given, ""
+	}
+	spec.Kind = cmp.Or(spec.Kind, supervise.DefaultKind)
+	kind, err := supervise.KindOf(spec)
 	if err != nil {
 		return spec, exitError{code: exitUsage, error: err}
 	}

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"strings"
 	"time"
 
 	"rouse/daemon/api"
@@ -78,6 +79,15 @@ type Call struct {
 	Nested bool `json:"nested,omitempty"`
 	// Remote marks a call that runs in some server, with no process of its own.
 	Remote bool `json:"remote,omitempty"`
+}
+
+// NewCall returns a call that is named by its input, or by the start of that.
+func NewCall(id, tool, input string, remote bool) Call {
+	const longest = 2000
+	if len(input) > longest {
+		input = strings.ToValidUTF8(input[:longest], "") + "…"
+	}
+	return Call{ToolCall: api.ToolCall{ID: id, Tool: tool, Input: input}, Remote: remote}
 }
 
 // Category sorts failed turns by what mends them.

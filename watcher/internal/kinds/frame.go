@@ -9,6 +9,14 @@ import (
 	"rouse/daemon/api"
 )
 
+// Bracketed returns text as a terminal pastes it.
+func Bracketed(text string) string { return "\x1b[200~" + text + "\x1b[201~" }
+
+// Unbracketed is the reverse of Bracketed. Other text it returns as it is.
+func Unbracketed(paste string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(paste, "\x1b[200~"), "\x1b[201~")
+}
+
 // FirstLine opens a paste, so that no message can start with a command.
 func FirstLine(id api.FrameID) string { return "[rouse " + string(id) + "]" }
 

@@ -31,6 +31,19 @@ type Kind interface {
 	Traits() Traits
 }
 
+// SelfNaming is a Kind whose agent picks its own session ids, and tells of one
+// only with a prompt. It is begun with no Launch.Session.
+type SelfNaming interface {
+	// SessionAmong returns the session that the agent is on, given its open files.
+	SessionAmong(open []string) Session
+}
+
+// Limited is a Kind that cannot be given every text.
+type Limited interface {
+	// Refuse says why text cannot be pasted whole and as it is, or returns nil.
+	Refuse(id api.FrameID, text string) error
+}
+
 // Traits are the constants of a kind.
 type Traits struct {
 	// Program is the executable's usual name.
@@ -38,6 +51,8 @@ type Traits struct {
 	// Locators are the variables that say where its files are. They hold no
 	// secret, and are recorded, or a reboot would lose the session.
 	Locators []string
+	// QuitsCleanly is set if exit status 0 means that a person told it to exit.
+	QuitsCleanly bool
 	// What to type. Clear empties a box that holds text; Probe is read and
 	// ignored; Compact is a whole command, submitted.
 	Submit, Interrupt, Clear, Probe, Compact string
@@ -59,6 +74,9 @@ type Launch struct {
 	Resume bool
 	// Hook returns the shell command that records an event.
 	Hook func(event string) string
+	// SharedHook is Hook in the same words for every agent, which it takes from
+	// the environment.
+	SharedHook func(event string) string
 	// MCP is the command that serves rouse's tools, or nil to offer none.
 	MCP []string
 	// Permission, if set, overrides the one that Args ask for.

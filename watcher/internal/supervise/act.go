@@ -88,6 +88,12 @@ func (a *agent) paste(ctx context.Context, action liveness.Action, f liveness.Fa
 	}
 	t := a.mind.Begin(delivery, f, a.now())
 	t.Claimed(claim)
+	if limited, is := a.kind.(kinds.Limited); is {
+		if err := limited.Refuse(t.Frame(), text); err != nil {
+			a.mind.Turns.Fail(t, "it cannot be given to this agent: "+err.Error(), a.now())
+			return a.save()
+		}
+	}
 	a.pasted = a.kind.Paste(t.Frame(), text, a.pane.Rows)
 	if err := errors.Join(os.WriteFile(a.folder.Path(pasteFile), []byte(a.pasted), 0o600), a.save()); err != nil {
 		a.mind.Turns.Break(t, "the paste could not be recorded", true, a.now())

@@ -97,7 +97,7 @@ func (w *Watcher) newAgent(name api.AgentName, folder *record.Folder, rec record
 
 // adoptSpec derives what follows from the record's spec.
 func (a *agent) adoptSpec() (err error) {
-	if a.kind, err = KindNamed(a.rec.Spec.Kind); err != nil {
+	if a.kind, err = KindOf(a.rec.Spec); err != nil {
 		return err
 	}
 	a.server = a.w.servers.at(a.rec.Spec.Socket)

@@ -31,6 +31,9 @@ const (
 func (a *agent) end(ctx context.Context, j liveness.Judgement, f liveness.Facts, files liveness.Files) error {
 	process, grace := a.rec.Launch.Process, a.mind.Config.Watcher.TermGrace
 	exit := a.exitOf(ctx, f)
+	if exit.Code != nil && *exit.Code == 0 && a.ready() && a.kind.Traits().QuitsCleanly {
+		a.mind.Run.Quit = true
+	}
 	if j.Verdict == liveness.Respawn {
 		a.keepEvidence(j, f, files, exit)
 	}

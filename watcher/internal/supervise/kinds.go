@@ -1,24 +1,23 @@
 package supervise
 
 import (
-	"maps"
-	"slices"
-
 	"rouse/daemon/api"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/kinds/claude"
+	"rouse/watcher/internal/kinds/codex"
+	"rouse/watcher/internal/record"
 )
 
 // DefaultKind is the kind of an agent for which none is given.
 const DefaultKind = claude.Name
 
-var known = map[kinds.Name]kinds.Kind{claude.Name: claude.Kind{}}
-
-// KindNamed returns a kind of agent.
-func KindNamed(name kinds.Name) (kinds.Kind, error) {
-	kind, found := known[name]
-	if !found {
-		return nil, api.Errorf(api.Invalid, "there is no kind of agent called %q; there is %s", name, slices.Sorted(maps.Keys(known)))
+// KindOf returns the kind of an agent.
+func KindOf(spec record.Spec) (kinds.Kind, error) {
+	switch spec.Kind {
+	case claude.Name:
+		return claude.Kind{}, nil
+	case codex.Name:
+		return codex.Kind{Dir: spec.Dir, Env: kinds.Env{}.With(spec.Kept)}, nil
 	}
-	return kind, nil
+	return nil, api.Errorf(api.Invalid, "there is no kind of agent called %q; there are claude and codex", spec.Kind)
 }

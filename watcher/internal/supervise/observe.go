@@ -132,7 +132,18 @@ func (a *agent) absorb(gone bool) (unfinished bool, err error) {
 		}
 	}
 	a.mind.Absorb(stamped(hooks, now), stamped(transcript, now), now)
-	return unfinished, errors.Join(err, listErr, a.followSession(session))
+	for _, event := range transcript {
+		a.rec.Permission = cmp.Or(event.Permission, a.rec.Permission)
+	}
+	before := a.rec.Session
+	err = errors.Join(err, listErr, a.followSession(cmp.Or(session, a.openSession())))
+	if a.rec.Session != before && selfNaming(a.kind) {
+		a.rewind(now)
+		late, lateErr := a.readTranscript()
+		a.mind.Absorb(nil, stamped(late, now), now)
+		err = errors.Join(err, lateErr)
+	}
+	return unfinished, err
 }
 
 // stamped gives events a time if they lack one, and calls their uptime.

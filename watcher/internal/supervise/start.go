@@ -129,6 +129,9 @@ func (a *agent) pickSession() (liveness.Mode, kinds.Session) {
 	if session == "" || mode == liveness.Replace || mode == liveness.Begin && !signals.ModTime(a.places.Transcript).IsZero() {
 		session = kinds.Session(uuid.NewString())
 	}
+	if mode != liveness.Resume && selfNaming(a.kind) {
+		session = ""
+	}
 	return mode, session
 }
 
@@ -164,7 +167,7 @@ func (a *agent) prepare(tag string, mode liveness.Mode, session kinds.Session) e
 
 // command returns how to start an agent, or names what is missing for it.
 func (w *Watcher) command(name api.AgentName, spec record.Spec, env kinds.Env, session kinds.Session, resume bool) (kinds.Command, error) {
-	kind, err := KindNamed(spec.Kind)
+	kind, err := KindOf(spec)
 	if err != nil {
 		return kinds.Command{}, err
 	}
@@ -185,6 +188,7 @@ func (w *Watcher) command(name api.AgentName, spec record.Spec, env kinds.Env, s
 		MCP: mcp, Permission: spec.Permission,
 		Dir: spec.Dir, Args: spec.Args, Env: env, Session: session, Resume: resume,
 		SettingsFile: record.Of(w.home, name).Path(settingsFile),
+		SharedHook:   func(event string) string { return "exec " + shellescape.QuoteCommand([]string{hook, event}) },
 		Hook: func(event string) string {
 			return "exec " + shellescape.QuoteCommand([]string{hook, event, string(name), w.home.Dir})
 		},
@@ -242,7 +246,7 @@ func (a *agent) becameReady(now time.Time) error {
 	return errors.Join(a.save(), a.w.alerts.Record(alert.Alert{
 		Agent: a.name(), Key: alert.SessionReplaced, Detail: transcript,
 		Reason: "the session could not go on, and a fresh one took its place; to get it back: " + back,
-	}, string(a.rec.Session)), a.files.SetSession(a.rec.Session))
+	}, cmp.Or(string(a.rec.Session), a.rec.Launch.Tag)), a.files.SetSession(a.rec.Session))
 }
 
 // giveUpIfUnproven stops an agent that has never started as it was asked for:

@@ -40,7 +40,7 @@ func LadderFiles(h home.Home, name api.AgentName) (liveness.Files, liveness.Excu
 	if err != nil {
 		return liveness.Files{}, liveness.Excuse{}, err
 	}
-	kind, err := KindNamed(rec.Spec.Kind)
+	kind, err := KindOf(rec.Spec)
 	if err != nil {
 		return liveness.Files{}, liveness.Excuse{}, err
 	}

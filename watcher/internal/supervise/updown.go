@@ -85,7 +85,7 @@ func (w *Watcher) check(name api.AgentName, up Up) error {
 	}
 	env, err := withEnvFile(up.Env, up.Spec.EnvFile)
 	if err == nil {
-		_, err = w.command(name, up.Spec, env, cmp.Or(up.Session, kinds.Session(uuid.NewString())), false)
+		_, err = w.command(name, up.Spec, env, cmp.Or(up.Session, kinds.Session(uuid.NewString())), up.Session != "")
 	}
 	if err != nil {
 		return api.Errorf(api.Invalid, "%v", err)
@@ -110,7 +110,8 @@ func (w *Watcher) check(name api.AgentName, up Up) error {
 func (a *agent) accept(up Up) error {
 	old, running := a.rec.Spec, a.mind.Down == "" || a.mind.Run != nil
 	moved := old.Dir != up.Spec.Dir
-	changed := moved || old.Kind != up.Spec.Kind || !slices.Equal(old.Args, up.Spec.Args)
+	foreign := moved || old.Kind != up.Spec.Kind
+	changed := foreign || !slices.Equal(old.Args, up.Spec.Args)
 	switch order := a.order(); {
 	case running && (changed || up.Session != "" && up.Session != a.rec.Session):
 		return api.Errorf(api.Conflict, "agent %[1]q is in use in %[2]s, with %[3]s, on session %[4]s: pick another name, or run `rouse down %[1]s` first",
@@ -120,13 +121,13 @@ func (a *agent) accept(up Up) error {
 	}
 	if old.Parent != "" {
 		// A child has nothing but what it inherits.
-		up.Spec, up.Session, moved, changed = old, "", false, false
+		up.Spec, up.Session, foreign, changed = old, "", false, false
 	}
 	if a.mind.Run != nil {
 		up.Spec.Socket = old.Socket
 	}
 	err := a.memory.SetEnv(up.Env)
-	if err == nil && !running && (up.Session != "" || moved) && up.Session != a.files.Session() {
+	if err == nil && !running && (up.Session != "" || foreign) && up.Session != a.files.Session() {
 		err = a.files.SetSession(up.Session)
 		a.mind.Turns.Forgotten(a.now())
 	}

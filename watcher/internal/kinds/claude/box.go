@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"rouse/watcher/internal/kinds"
 )
@@ -101,7 +100,7 @@ func isPaste(box string, scrolled bool, pasted string) bool {
 	if pasted == "" || !strings.HasSuffix(box, "]") || !scrolled && !strings.HasPrefix(box, "[") {
 		return false
 	}
-	shown, whole := skeleton(box), skeleton(unbracket.Replace(pasted))
+	shown, whole := kinds.Skeleton(box), kinds.Skeleton(unbracket.Replace(pasted))
 	last := whole[max(0, strings.LastIndexByte(whole, '[')):]
 	start, ends := strings.CutSuffix(shown, last)
 	if !ends || shown == whole || scrolled && strings.HasSuffix(whole, shown) {
@@ -112,16 +111,6 @@ func isPaste(box string, scrolled bool, pasted string) bool {
 	if at < 0 || !strings.Contains(first, ownRequest) || !placeholder.MatchString(start[at:]) {
 		return false
 	}
-	preface := skeleton(unbracket.Replace(first))
+	preface := kinds.Skeleton(unbracket.Replace(first))
 	return start[:at] == preface || scrolled && strings.HasSuffix(preface, start[:at])
-}
-
-// skeleton keeps what survives wrapping and any terminal's idea of Unicode.
-func skeleton(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r <= ' ' || r >= unicode.MaxASCII {
-			return -1
-		}
-		return r
-	}, text)
 }

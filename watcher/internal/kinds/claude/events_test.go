@@ -123,7 +123,7 @@ func FuzzHook(f *testing.F) {
 		name, payload, _ := strings.Cut(line, " ")
 		f.Add(name, payload)
 	}
-	f.Add("PreToolUse", `{"tool_use_id":"1","tool_input":{"command":"x`+strings.Repeat("é", maxCallInput)+`"}}`)
+	f.Add("PreToolUse", `{"tool_use_id":"1","tool_input":{"command":"x`+strings.Repeat("é", 2000)+`"}}`)
 	f.Fuzz(func(t *testing.T, name, payload string) {
 		e, err := Kind{}.Hook(name, []byte(payload))
 		switch {
@@ -131,7 +131,7 @@ func FuzzHook(f *testing.F) {
 			t.Fatal("damage went unnoticed")
 		case e.Kind != kinds.Nothing && (err != nil || e.Kind != hookEvents[name]):
 			t.Fatalf("got %+v, %v", e, err)
-		case e.Kind == kinds.CallBegan && e.Call.ID == "", len(e.Call.Input) > maxCallInput+len("…"), utf8.ValidString(payload) && !utf8.ValidString(e.Call.Input):
+		case e.Kind == kinds.CallBegan && e.Call.ID == "", len(e.Call.Input) > 2000+len("…"), utf8.ValidString(payload) && !utf8.ValidString(e.Call.Input):
 			t.Fatalf("got the call %+v", e.Call)
 		}
 	})

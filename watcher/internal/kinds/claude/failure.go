@@ -1,9 +1,6 @@
 package claude
 
 import (
-	"slices"
-	"strings"
-
 	"rouse/watcher/internal/kinds"
 )
 
@@ -18,10 +15,7 @@ var (
 	limitSigns   = []string{"hit your", "usage limit", "limit reached", "credit balance"}
 )
 
-func mentions(text string, signs []string) bool {
-	text = strings.ToLower(text)
-	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(text, sign) })
-}
+var mentions = kinds.Mentions
 
 // classify sorts a failed turn by Claude Code's error code and message.
 func classify(code, text string) kinds.Failure {

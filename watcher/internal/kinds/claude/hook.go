@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"strings"
 
-	"rouse/daemon/api"
 	"rouse/watcher/internal/kinds"
 )
 
@@ -71,9 +70,6 @@ func (Kind) Hook(name string, payload []byte) (kinds.Event, error) {
 
 func isInternal(prompt string) bool { return strings.HasPrefix(prompt, "<task-notification>") }
 
-// maxCallInput bounds how much of a call's input is kept to name it.
-const maxCallInput = 2000
-
 func call(id, tool string, input json.RawMessage) kinds.Call {
 	var known struct {
 		Command string `json:"command"`
@@ -84,9 +80,5 @@ func call(id, tool string, input json.RawMessage) kinds.Call {
 		// An input of another shape is named whole.
 		_ = json.Unmarshal(input, &known)
 	}
-	name := cmp.Or(known.Command, known.File, string(input))
-	if len(name) > maxCallInput {
-		name = strings.ToValidUTF8(name[:maxCallInput], "") + "…"
-	}
-	return kinds.Call{ToolCall: api.ToolCall{ID: id, Tool: tool, Input: name}, Remote: remote}
+	return kinds.NewCall(id, tool, cmp.Or(known.Command, known.File, string(input)), remote)
 }

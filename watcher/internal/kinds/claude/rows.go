@@ -1,16 +1,13 @@
 package claude
 
 import (
-	"regexp"
 	"strings"
+
+	"rouse/watcher/internal/kinds"
 )
 
-// row is one row of a captured pane.
-type row struct {
-	text string
-	// solid leaves out what is dim, and settled what is dim or under the cursor.
-	solid, settled string
-}
+// row is a kinds.Row, with what Claude Code means by it.
+type row struct{ text, solid, settled string }
 
 func (r row) indented() bool { return r.text == "" || r.text[0] == ' ' }
 
@@ -23,62 +20,12 @@ func (r row) suggests() bool {
 	return r.solid != r.text && strings.Trim(r.settled, "❯\u00a0 ") == ""
 }
 
-// escape matches all that capture-pane adds: attributes and hyperlinks.
-var escape = regexp.MustCompile("\x1b\\[([0-9;:]*)m|\x1b\\][^\x1b\a]*(?:\a|\x1b\\\\)|[\x0e\x0f]")
-
-// pen is the attributes in force, which carry over from row to row.
-type pen struct{ dim, reverse bool }
-
-func (p *pen) apply(parameters string) {
-	codes := strings.Split(parameters, ";")
-	for i := 0; i < len(codes); i++ {
-		switch codes[i] {
-		case "", "0":
-			*p = pen{}
-		case "2", "22":
-			p.dim = codes[i] == "2"
-		case "7", "27":
-			p.reverse = codes[i] == "7"
-		case "38", "48", "58":
-			// A colour: "5" and an index, or "2" and three components.
-			if i += 2; i <= len(codes) && codes[i-1] == "2" {
-				i += 2
-			}
-		}
-	}
-}
-
-// readRows decodes a capture, and drops the empty rows at its end.
 func readRows(raw []string) []row {
 	var rows []row
-	var style pen
-	drawn := 0
-	for _, line := range raw {
-		var text, solid, settled strings.Builder
-		write := func(run string) {
-			text.WriteString(run)
-			if !style.dim {
-				solid.WriteString(run)
-			}
-			if !style.dim && !style.reverse {
-				settled.WriteString(run)
-			}
-		}
-		from := 0
-		for _, at := range escape.FindAllStringSubmatchIndex(line, -1) {
-			write(line[from:at[0]])
-			if from = at[1]; at[2] >= 0 {
-				style.apply(line[at[2]:at[3]])
-			}
-		}
-		write(line[from:])
-		trim := func(b *strings.Builder) string { return strings.TrimRight(b.String(), " ") }
-		rows = append(rows, row{trim(&text), trim(&solid), trim(&settled)})
-		if trim(&text) != "" {
-			drawn = len(rows)
-		}
+	for _, r := range kinds.ReadRows(raw) {
+		rows = append(rows, row{r.Text, r.Solid, r.Settled})
 	}
-	return rows[:drawn]
+	return rows
 }
 
 func plain(rows []row) string {

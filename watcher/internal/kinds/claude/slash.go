@@ -40,5 +40,5 @@ func commanded(text string) []kinds.Event {
 	if match[1] == "stderr" {
 		kind = kinds.CommandFailed
 	}
-	return []kinds.Event{{Kind: kind, Text: strings.TrimSpace(escape.ReplaceAllString(match[2], ""))}}
+	return []kinds.Event{{Kind: kind, Text: strings.TrimSpace(kinds.Unstyled(match[2]))}}
 }

@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/watcher/e2e/rig"
+)
+
+func TestCodexAsksOnceForTrustAndNothingAnswersForThePerson(t *testing.T) {
+	r := world(t)
+	first := r.NewCodex("first")
+	contains(t, "rouse up", r.Rouse(first.UpArgs()...), "a dialog is open")
+	id := first.Send("[[say hello]]")
+	r.Never("the dialog is answered", 3*time.Second, func() bool { return !strings.Contains(first.Pane().Screen(), "Hooks need review") })
+	first.AnswerHooks(rig.TrustHooks)
+	equal(t, "the answer", r.AwaitMessage(id, api.Answered).Answer, "hello")
+
+	second := r.NewCodex("second")
+	contains(t, "rouse up", r.Rouse(second.UpArgs()...), "is ready")
+	second.Ask("hello")
+	r.Await("its hooks have fired", func() bool { return rig.Exists(r.Home.Path("second-heartbeat")) })
+}
+
+func TestCodexIsFollowedToANewSessionWithHooksAndWithout(t *testing.T) {
+	for name, choice := range map[string]string{"trusted": rig.TrustHooks, "skipped": rig.SkipHooks} {
+		t.Run(name, func(t *testing.T) {
+			r := world(t)
+			agent := r.NewCodex("main").Up().AnswerHooks(choice)
+			agent.Ask("one")
+			old := agent.Status().Session
+			agent.Pane().Submit("/new")
+			r.Await("the new session is shown", func() bool { return !strings.Contains(agent.Pane().Screen(), "[end rouse") })
+			id := agent.Send("two [[stall]]", "--wait", "received")
+			if now := agent.Status().Session; now == old || old == "" {
+				t.Fatalf("the session was %q, and is %q after /new", old, now)
+			}
+			pid := agent.Kill()
+			if choice == rig.SkipHooks {
+				r.Await("it is started again", func() bool { return agent.PID() != pid })
+				agent.AnswerHooks(choice)
+			}
+			r.AwaitMessage(id, api.Answered)
+			framed(t, agent.Conversation().Prompts(), id, id+".1")
+		})
+	}
+}
+
+func TestCodexIsToldOfAScriptThatWasCutWithItsPane(t *testing.T) {
+	r := world(t)
+	agent := r.NewCodex("main").UpTrusted()
+	id := agent.Send(`[[tool exec "await tools.exec_command({cmd: 'echo $$ >> pids; exec sleep 600', yield_time_ms: 30000})"]]`)
+	r.Await("the command runs", func() bool { return strings.HasSuffix(rig.Read(agent.Path("pids")), "\n") })
+	r.Tmux("kill-pane", "-t", agent.Pane().ID)
+	r.AwaitMessage(id, api.Answered)
+	contains(t, "the continuation", r.AwaitRequest("cut short").Messages.Prompt(), "This Bash call was interrupted")
+	var pid int
+	_, err := fmt.Sscanf(rig.Read(agent.Path("pids")), "%d\n", &pid)
+	r.Must(err)
+	equal(t, "the runs of the command", rig.Read(agent.Path("pids")), fmt.Sprintln(pid))
+	equal(t, "whether it still runs", rig.Alive(pid), false)
+}
+
+func TestCodexLeavesThePersonTheirDraftEscapeAndQuit(t *testing.T) {
+	r := world(t)
+	agent := r.NewCodex("main").UpTrusted()
+	pane := agent.Pane()
+	id := agent.Send("[[stall]]", "--wait", "received")
+	r.Rouse("interrupt")
+	r.AwaitMessage(id, api.Interrupted)
+
+	pane.Write(rig.Bracketed("half a thought"))
+	pane.AwaitText("› half a thought")
+	id = agent.Send("after the draft")
+	r.Await("the message waits", func() bool { return strings.Contains(r.Rouse("why"), "draft") })
+	pane.Write("\r")
+	r.AwaitMessage(id, api.Answered)
+	equal(t, "the draft as sent", r.AwaitRequest("half a thought").Messages.Prompt(), "half a thought")
+
+	tooLong := agent.Send(strings.Repeat("x", api.MaxMessageBytes))
+	contains(t, "the reason", r.AwaitMessage(tooLong, api.Failed).Reason, "longer than Codex allows")
+
+	pane.Submit("/quit")
+	r.Await("it stays stopped", func() bool { return agent.Status().State == "stopped" })
+}
+
+func TestCodexGoesOnAfterAnOutage(t *testing.T) {
+	r := world(t)
+	r.Configure("monitor: {watcher: {retry_backoff_seconds: 0.2, api_hold: {probe_seconds: 0.2}}}")
+	agent := r.NewCodex(api.DefaultAgent).UpTrusted()
+	r.Model.Stop()
+	id := agent.Send("[[say back]]")
+	r.Await("it is held", func() bool { return agent.Status().Reason == "api-unreachable" })
+	r.Must(r.Model.Resume())
+	equal(t, "the answer", r.AwaitMessage(id, api.Answered).Answer, "back")
+	equal(t, "the answer after an overload", agent.Ask("[[fail 529]] [[say again]]"), "again")
+	agent.Send("[[fail 401]]")
+	r.Await("the login is blamed", func() bool { return agent.Status().Reason == "auth-turn-failure" })
+	equal(t, "respawns", agent.Status().Respawns, 0)
+}
+
+func TestCodexDelegatesWithLeaveToAChildWithItsPresentPermissions(t *testing.T) {
+	r := world(t)
+	agent := r.NewCodex("main")
+	agent.Args = []string{"-c", `default_permissions=":read-only"`}
+	agent.UpTrusted()
+	id := agent.Send(`[[tool ` + api.DelegateTool + ` {"prompt":"the errand"}]]`)
+	agent.Pane().AwaitText(`run tool "delegate"?`)
+	r.Await("it needs a person", func() bool { return agent.Status().State == "blocked" })
+	agent.Pane().Write("\r")
+	r.AwaitMessage(id, api.Answered)
+	parent := agent.Status().Session
+	r.Await("the parent is given the result", func() bool {
+		requests := r.Model.Requests()
+		last := requests[len(requests)-1]
+		return last.Session == parent && !strings.Contains(last.Messages.Prompt(), "[[tool")
+	})
+	for _, request := range r.Model.Requests() {
+		equal(t, "whether the model is told of a read-only sandbox", request.Messages.Mentions("`sandbox_mode` is `read-only`"), true)
+	}
+}
