@@ -27,7 +27,7 @@ test: ## Install what the tests need and run them all; TESTFLAGS go to go test
 lint: ## Check the Go code and the shell scripts
 	@scripts/setup lint
 	.tools/bin/golangci-lint run ./daemon/... ./watcher/...
-	shellcheck scripts/* deploy/deb/* .ci/run
+	shellcheck scripts/* deploy/deb/* deploy/plugins/journal/record deploy/plugins/journal/expire .ci/run
 
 bench: build ## Measure speed beside the floor and a baseline
 	@scripts/setup bench

@@ -174,6 +174,26 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: '#/components/schemas/None'}}}
         default: {$ref: '#/components/responses/Error'}
+  /plugins:
+    get:
+      operationId: plugins
+      summary: List the plugins, by name.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Plugins'}}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      operationId: changePlugin
+      summary: Change a plugin on disk, and ask for the restart that applies it.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/ChangePlugin'}}}
+      responses:
+        '200':
+          description: On disk.
+          content: {application/json: {schema: {$ref: '#/components/schemas/PluginChanged'}}}
+        default: {$ref: '#/components/responses/Error'}
   /sandboxes:
     get:
       operationId: sandboxes
@@ -684,6 +704,41 @@ components:
         branch: {type: string}
         inUse: {type: boolean}
         problem: {type: string}
+    Plugins:
+      type: object
+      additionalProperties: false
+      required: [generation, plugins]
+      properties:
+        generation: {type: integer, minimum: 0, description: 'The boot that built the registry; 0 until it is built.'}
+        plugins: {type: array, items: {$ref: '#/components/schemas/Plugin'}}
+    Plugin:
+      type: object
+      additionalProperties: false
+      required: [name, state, backlog]
+      properties:
+        name: {type: string}
+        state: {type: string, enum: [active, reconciling, disabled, broken, pending]}
+        description: {type: string}
+        problem: {type: string, description: 'Why it is broken or pending, or what of it failed last.'}
+        servicePid: {type: integer}
+        backlog: {type: integer, minimum: 0, description: 'Events that its hooks have yet to finish.'}
+    ChangePlugin:
+      type: object
+      additionalProperties: false
+      required: [action]
+      properties:
+        action: {type: string, enum: [install, remove, enable, disable]}
+        dir: {type: string, description: 'The absolute folder to install. The other actions take a name.'}
+        name: {type: string}
+        mode: {type: string, enum: [always, if-idle], description: 'The mode of the restart.'}
+        user: {type: string}
+    PluginChanged:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+        restart: {$ref: '#/components/schemas/RestartReply'}
     RemoveSandbox:
       type: object
       additionalProperties: false

@@ -25,6 +25,7 @@ const (
 	LongToolCall    Key = "long-tool-call"
 	RespawnBlocked  Key = "respawn-blocked"
 	WatcherStale    Key = "watcher-stale"
+	PluginBroken    Key = "plugin-broken"
 	DamagedEvent    Key = "damaged-event"
 	RunInterrupted  Key = "run-interrupted"
 	RunFailed       Key = "run-failed"

@@ -30,6 +30,14 @@ const (
 	RestartIfIdle RestartMode = "if-idle"
 )
 
+// Validate refuses a mode that is neither empty nor known.
+func (m RestartMode) Validate() error {
+	if m != "" && m != RestartAlways && m != RestartIfIdle {
+		return Errorf(Invalid, "there is no restart mode %q: use %s or %s", m, RestartAlways, RestartIfIdle)
+	}
+	return nil
+}
+
 // Restart asks the daemon to restart.
 type Restart struct {
 	Mode   RestartMode `json:"mode,omitempty"`

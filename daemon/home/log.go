@@ -16,6 +16,11 @@ const KeptLogs = 4
 // beside it, with a time in their names.
 func (h Home) LogFile(p Program) string { return h.Path("log", string(p)+".log") }
 
+// RotatingFile returns a log file of bounded size, which the first write creates.
+func RotatingFile(path string) io.Writer {
+	return &lumberjack.Logger{Filename: path, MaxSize: 10, MaxBackups: KeptLogs}
+}
+
 // Logger returns p's log, which is echoed to standard error. A record about an
 // agent has an "agent" field, which puts it on that agent's timeline.
 func (h Home) Logger(p Program) *zap.Logger {
@@ -25,7 +30,7 @@ func (h Home) Logger(p Program) *zap.Logger {
 		EncodeLevel:    zapcore.LowercaseLevelEncoder,
 		EncodeDuration: zapcore.StringDurationEncoder,
 	}
-	file := &lumberjack.Logger{Filename: h.LogFile(p), MaxSize: 10, MaxBackups: KeptLogs}
+	file := RotatingFile(h.LogFile(p))
 	core := zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(file), zap.InfoLevel)
 	if Detached() {
 		// Standard error is then a file that nothing rotates.

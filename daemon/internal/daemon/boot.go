@@ -23,6 +23,7 @@ import (
 	"rouse/daemon/internal/events"
 	"rouse/daemon/internal/lifecycle"
 	"rouse/daemon/internal/platform"
+	"rouse/daemon/internal/plugin"
 	"rouse/daemon/internal/recovery"
 	"rouse/daemon/internal/sandbox"
 	"rouse/daemon/internal/schedule"
@@ -57,6 +58,7 @@ type daemon struct {
 	workflows   *workflow.Engine
 	schedules   *schedule.Scheduler
 	platforms   *platform.Hub
+	plugins     *plugin.Registry
 	coordinator *recovery.Coordinator
 	restarter   *lifecycle.Restarter
 	restartDue  events.Bell
@@ -89,6 +91,7 @@ func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) 
 	if err := d.addPlatforms(); err != nil {
 		return nil, err
 	}
+	d.addPlugins()
 	if d.coordinator, err = recovery.New(d.plan(), log, d.monitor); err != nil {
 		return nil, err
 	}
@@ -120,9 +123,20 @@ func (d *daemon) plan() recovery.Plan {
 			{Name: "turns", After: []recovery.Name{"workflows"}, Claim: d.store.Recover},
 			{Name: "platform turns", After: []recovery.Name{"results", "turns"}, Claim: d.platforms.Recover},
 		},
-		Prepare:  []recovery.Step{{Name: "schedule reconcile", Run: d.schedules.Reconcile}},
-		Connect:  append(d.platforms.Connects(), recovery.Step{Name: "sandbox reconcile", Patience: reconcilePatience, Run: d.sandboxes.Reconcile}),
-		Services: []recovery.Step{{Name: "sandboxes", Run: d.sandboxes.Serve}, {Name: "schedules", Run: d.schedules.Serve}, {Name: "boot announcement", Run: d.announceBoot}},
+		Prepare: []recovery.Step{
+			{Name: "plugin registry", Run: d.plugins.Rebuild},
+			{Name: "schedule reconcile", Run: d.schedules.Reconcile},
+		},
+		Connect: append([]recovery.Step{
+			{Name: "sandbox reconcile", Patience: reconcilePatience, Run: d.sandboxes.Reconcile},
+			{Name: "plugin reconcile", Patience: d.options.PluginPatience, Run: d.plugins.Reconcile},
+		}, d.platforms.Connects()...),
+		Services: []recovery.Step{
+			{Name: "sandboxes", Run: d.sandboxes.Serve},
+			{Name: "schedules", Run: d.schedules.Serve},
+			{Name: "plugins", Run: d.plugins.Serve},
+			{Name: "boot announcement", Run: d.announceBoot},
+		},
 	}
 }
 
@@ -138,6 +152,7 @@ func (d *daemon) routes() []server.Routes {
 	return []server.Routes{
 		server.Messages(d.store), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes),
 		server.Workflows(d.workflows), server.Schedules(d.schedules), system.Routes(),
+		server.Plugins(d.plugins),
 	}
 }
 

@@ -26,6 +26,9 @@ type Options struct {
 	Quiet time.Duration
 	// CheckpointLimit and SettleLimit bound the pause.
 	CheckpointLimit, SettleLimit time.Duration
+	// PluginPatience is how long the boot waits for a plugin's reconcile, and
+	// PluginBackoff the first wait before its service is started again.
+	PluginPatience, PluginBackoff time.Duration
 	// Tick paces the dispatch loop.
 	Tick time.Duration
 	// StaleFor is how long the watcher must be seen stale before the alert. It
@@ -43,6 +46,8 @@ func (o Options) withDefaults() Options {
 	o.Quiet = cmp.Or(o.Quiet, 2500*time.Millisecond)
 	o.CheckpointLimit = cmp.Or(o.CheckpointLimit, 5*time.Second)
 	o.SettleLimit = cmp.Or(o.SettleLimit, 20*time.Second)
+	o.PluginPatience = cmp.Or(o.PluginPatience, reconcilePatience)
+	o.PluginBackoff = cmp.Or(o.PluginBackoff, time.Second)
 	o.Tick = cmp.Or(o.Tick, time.Second)
 	o.StaleFor = cmp.Or(o.StaleFor, 10*time.Second)
 	o.Recheck = cmp.Or(o.Recheck, 15*time.Second)

@@ -40,6 +40,7 @@ func TestWireTypesHaveTheFieldsOfTheContract(t *testing.T) {
 		api.QueueEntry{}, api.Message{}, api.ToolCall{}, api.Interruption{}, api.Sync{}, api.Fact{}, api.Break{}, api.Order{},
 		api.Delivery{}, api.Claim{}, api.Change{}, api.RunTask{}, api.Task{}, api.Restart{}, api.RestartReply{},
 		api.Interval{}, api.Backup{}, api.Prune{}, api.Pruned{}, api.Metrics{}, api.Integrity{},
+		api.Plugin{}, api.Plugins{}, api.ChangePlugin{}, api.PluginChanged{},
 		api.AgentTask{}, api.Delegate{}, api.Delegated{}, api.Printed{}, api.Recovered{}, api.Child{}, api.Sandbox{}, api.RemoveSandbox{},
 		api.Starter{}, api.WorkflowFile{}, api.RunWorkflow{}, api.RetryWorkflow{}, api.Workflow{}, api.Step{},
 		api.When{}, api.Work{}, api.AddSchedule{}, api.Schedule{}, api.ScheduledRun{},
@@ -119,6 +120,7 @@ func TestRoutesAndRepliesAreThoseOfTheContract(t *testing.T) {
 	d.monitor.RecordSlowSync("something", time.Now(), time.Second)
 	useMessages(w)
 	useDelegation(w)
+	w.plugin(w.install("demo", map[string]string{"service": "true"}).Name)
 	useUnattended(w)
 	useTheRest(w)
 	untried.Range(func(pattern, _ any) bool { t.Errorf("%s was not tried", pattern); return true })

@@ -26,6 +26,7 @@ const clockLink = "clock"
 // setup is how a test wants its daemon. The faults exist only in this binary.
 type setup struct {
 	Quiet, CheckpointLimit, SettleLimit, Tick, StaleFor time.Duration
+	PluginPatience, PluginBackoff                       time.Duration
 	// DieAt kills the daemon at one side of a commit: 1 is just before the
 	// first, 2 just after it, 3 before the second.
 	DieAt int
@@ -47,6 +48,7 @@ func TestMain(m *testing.M) {
 		}
 		return time.Now()
 	}
+	options.PluginPatience, options.PluginBackoff = s.PluginPatience, s.PluginBackoff
 	side := 0
 	pass := func() {
 		if side++; side == s.DieAt {

@@ -39,8 +39,8 @@ const (
 
 // ApplyChange is the one way to ask for a restart.
 func (r *Restarter) ApplyChange(change api.Restart) (api.RestartReply, error) {
-	if change.Mode != "" && change.Mode != api.RestartAlways && change.Mode != api.RestartIfIdle {
-		return api.RestartReply{}, api.Errorf(api.Invalid, "there is no restart mode %q: use %s or %s", change.Mode, api.RestartAlways, api.RestartIfIdle)
+	if err := change.Mode.Validate(); err != nil {
+		return api.RestartReply{}, err
 	}
 	reply, tasks := api.RestartReply{Boot: r.Boot.ID}, r.AtRisk()
 	unbootable := r.Bootable()

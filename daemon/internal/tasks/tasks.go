@@ -33,6 +33,7 @@ type Runner struct {
 	db    *db.DB
 	log   *zap.Logger
 	ended events.Topics[db.ID]
+	onEnd []func()
 	// pausing and unparkable are set inside the checkpoint's write.
 	pausing    bool
 	unparkable []*task
@@ -63,6 +64,9 @@ func New(database *db.DB, log *zap.Logger) (*Runner, error) {
 	})
 	return &Runner{db: database, log: log, lastID: lastID, running: map[db.ID]*task{}, orphans: make(chan struct{})}, err
 }
+
+// OnEnd adds a function to call once a result is stored. It must not block.
+func (r *Runner) OnEnd(notify func()) { r.onEnd = append(r.onEnd, notify) }
 
 // NextID returns an id that no task, workflow or schedule has.
 func (r *Runner) NextID() db.ID {
@@ -173,6 +177,9 @@ func (r *Runner) supervise(t *task) {
 	}
 	r.log.Info("task "+t.id.String()+" ended: "+string(t.state), event.TaskEnded.As(t.id.String(), string(t.state)), zap.Int("status", status))
 	r.ended.Publish(t.id)
+	for _, notify := range r.onEnd {
+		notify()
+	}
 	close(t.done)
 }
 

@@ -42,6 +42,7 @@ func commands() []*cli.Command {
 		eventsCommand(),
 		metricsCommand(),
 		verdictCommand(),
+		pluginCommand(),
 		restartCommand(),
 		backupCommand(),
 		pruneCommand(),
