@@ -4,10 +4,11 @@ FUZZTIME ?= 10s
 DIST ?= dist
 
 PROGRAMS := roused rouse rouse-hook
+SHARED   := man/man1/rouse.1 man/man1/rouse-*.1 bash-completion/completions/rouse zsh/site-functions/_rouse fish/vendor_completions.d/rouse.fish
 GOBUILD  := go build -buildvcs=false -ldflags '-X rouse/daemon/home.Version=$(VERSION)'
 
 .DEFAULT_GOAL := build
-.PHONY: build run test lint bench fuzz package install uninstall help
+.PHONY: build run test lint bench fuzz manual package install uninstall help
 
 build: ## Build bin/roused, bin/rouse and bin/rouse-hook
 	@scripts/setup build
@@ -27,7 +28,7 @@ test: ## Install what the tests need and run them all; TESTFLAGS go to go test
 lint: ## Check the Go code and the shell scripts
 	@scripts/setup lint
 	.tools/bin/golangci-lint run ./daemon/... ./watcher/...
-	shellcheck scripts/* deploy/deb/* deploy/plugins/journal/record deploy/plugins/journal/expire .ci/run
+	shellcheck scripts/* deploy/deb/* deploy/plugins/journal/record deploy/plugins/journal/expire .ci/run watcher/internal/manual/scripts/rouse.bash
 
 bench: build ## Measure speed beside the floor and a baseline
 	@scripts/setup bench
@@ -39,18 +40,24 @@ fuzz: ## Run each fuzz test for FUZZTIME
 	@scripts/setup build
 	scripts/fuzz $(FUZZTIME)
 
+manual: build ## Generate docs/reference.md from the help, and the man pages and completions in bin/share
+	bin/rouse manual >docs/reference.md
+	bin/rouse manual bin/share
+
 package: ## Build a .deb and a tarball of static programs in DIST
 	@scripts/setup package
 	scripts/package "$(VERSION)" "$(DIST)"
 
-install: build ## Copy the programs to PREFIX/bin (default: ~/.local/bin)
+install: build ## Copy the programs, man pages and completions to PREFIX (default: ~/.local)
 	@scripts/setup run
 	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(addprefix bin/,$(PROGRAMS))
+	umask 022 && bin/rouse manual "$(DESTDIR)$(PREFIX)/share"
 	@[ -n "$(DESTDIR)" ] || "$(PREFIX)/bin/rouse" service after-upgrade
 
 uninstall: ## Remove them again; messages, state and running agents stay
 	@[ -n "$(DESTDIR)" ] || [ ! -x "$(PREFIX)/bin/rouse" ] || "$(PREFIX)/bin/rouse" service before-removal
 	rm -f $(foreach program,$(PROGRAMS),"$(DESTDIR)$(PREFIX)/bin/$(program)")
+	rm -f $(foreach file,$(SHARED),"$(DESTDIR)$(PREFIX)/share"/$(file))
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

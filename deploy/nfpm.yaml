@@ -20,6 +20,10 @@ contents:
   - {src: lib/systemd/user/*.service, dst: /usr/lib/systemd/user/, file_info: {mode: 0644}}
   - {src: share/doc/rouse/*.md, dst: /usr/share/doc/rouse/, file_info: {mode: 0644}}
   - {src: share/doc/rouse/LICENSE, dst: /usr/share/doc/rouse/copyright, file_info: {mode: 0644}}
+  - {src: share/man/man1/*.1.gz, dst: /usr/share/man/man1/, file_info: {mode: 0644}}
+  - {src: share/bash-completion/completions/rouse, dst: /usr/share/bash-completion/completions/rouse, file_info: {mode: 0644}}
+  - {src: share/zsh/site-functions/_rouse, dst: /usr/share/zsh/vendor-completions/_rouse, file_info: {mode: 0644}}
+  - {src: share/fish/vendor_completions.d/rouse.fish, dst: /usr/share/fish/vendor_completions.d/rouse.fish, file_info: {mode: 0644}}
 scripts:
   postinstall: ../deb/postinst
   preremove: ../deb/prerm

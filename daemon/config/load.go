@@ -32,6 +32,9 @@ type Setting struct {
 	Source Source `json:"source"`
 }
 
+// Hidden reports whether the value is a secret.
+func (s Setting) Hidden() bool { return s.Value == mask }
+
 // Settings returns every key's effective value, with secrets masked.
 func (c Config) Settings() []Setting {
 	var settings []Setting

@@ -101,6 +101,12 @@ func checkTarball(t *testing.T, dist, version string) {
 	for _, name := range []string{"bin/rouse-hook", "lib/systemd/user/" + daemonUnit, "lib/systemd/user/" + watcherUnit} {
 		asRoot(t, dir, "cmp", name, "/usr/"+name)
 	}
+	for _, name := range []string{"share/bash-completion/completions/rouse", "share/fish/vendor_completions.d/rouse.fish"} {
+		asRoot(t, dir, "cmp", name, "/usr/"+name)
+	}
+	// A host may be set up to leave man pages out, so the package's list counts.
+	says(t, asRoot(t, dir, "dpkg", "--listfiles", "rouse"), "/usr/share/man/man1/rouse-send.1.gz", "/usr/share/zsh/vendor-completions/_rouse")
+	says(t, asRoot(t, dir, "zcat", "share/man/man1/rouse.1.gz"), "rouse "+version)
 }
 
 func TestMakeInstallFromACloneRunsWithoutIt(t *testing.T) {

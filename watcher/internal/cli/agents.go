@@ -99,13 +99,7 @@ func realDir(dir string) (string, error) {
 	return resolved, nil
 }
 
-func listNames(names []api.AgentName) string {
-	list := make([]string, len(names))
-	for i, name := range names {
-		list[i] = string(name)
-	}
-	return strings.Join(list, ", ")
-}
+func listNames(names []api.AgentName) string { return strings.Join(texts(names), ", ") }
 
 // mustExist refuses an agent that was never started.
 func (c call) mustExist(name api.AgentName) error {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/home"
@@ -37,6 +39,7 @@ func commands() []*cli.Command {
 		workflowCommand(),
 		scheduleCommand(),
 		statusCommand(),
+		topCommand(),
 		whyCommand(),
 		logCommand(),
 		eventsCommand(),
@@ -48,10 +51,14 @@ func commands() []*cli.Command {
 		pruneCommand(),
 		alertCommand(),
 		configCommand(),
+		doctorCommand(),
 		mcpCommand(),
 		watchCommand(),
 		serveCommand(),
 		serviceCommand(),
+		completionCommand(),
+		completeCommand(),
+		manualCommand(),
 		launchCommand(),
 	}
 }
@@ -59,9 +66,8 @@ func commands() []*cli.Command {
 // Run runs a command line, and returns its exit code.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	app := &cli.App{
-		Name: "rouse", Usage: "keep coding agents working unattended", Version: home.Version,
-		Description: "With no NAME, a command means the only agent, or else the one whose directory holds the current one.",
-		Reader:      stdin, Writer: stdout, ErrWriter: stderr,
+		Name: "rouse", Version: home.Version,
+		Reader: stdin, Writer: stdout, ErrWriter: stderr,
 		Commands:       commands(),
 		ExitErrHandler: func(*cli.Context, error) {},
 		OnUsageError:   onUsageError,
@@ -73,7 +79,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return 0
 	}
 	if err.Error() != "" {
-		_, _ = fmt.Fprintln(stderr, "rouse:", printable(err.Error()))
+		say(stderr, "rouse: "+err.Error())
 	}
 	if coded, found := errors.AsType[exitError](err); found {
 		return coded.code
@@ -102,10 +108,24 @@ func chooseCommand(c *cli.Context) error {
 	if !c.Args().Present() {
 		return errors.Join(cli.ShowSubcommandHelp(c), exitError{code: exitUsage, error: errors.New("")})
 	}
-	return usage(c, "there is no command %q", c.Args().First())
+	typed := c.Args().First()
+	for _, command := range c.Command.VisibleCommands() {
+		if len(typed) < 2*len(command.Name) && levenshtein.ComputeDistance(strings.ToLower(typed), command.Name) <= min(2, len(command.Name)/2) {
+			return usage(c, "there is no command %q; did you mean %s?", typed, command.Name)
+		}
+	}
+	return usage(c, "there is no command %q", typed)
 }
 
-func onUsageError(c *cli.Context, err error, _ bool) error { return usage(c, "%v", err) }
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	// The parser drops one dash of a long option.
+	for prefix, format := range map[string]string{"flag provided but not defined: -": "there is no option %s", "flag needs an argument: -": "%s needs a value"} {
+		if name, found := strings.CutPrefix(err.Error(), prefix); found {
+			return usage(c, format, strings.Repeat("-", min(len(name), 2))+name)
+		}
+	}
+	return usage(c, "%v", err)
+}
 
 // exitError is an error with an exit code other than exitFailed.
 type exitError struct {

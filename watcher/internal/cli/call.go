@@ -28,6 +28,8 @@ type call struct {
 	home    home.Home
 	daemon  api.Client
 	watcher supervise.Client
+	// width is that of the terminal, or 0 if the output goes elsewhere.
+	width int
 }
 
 // action adapts a command's function, and applies its --timeout if it has one.
@@ -47,7 +49,7 @@ func action(run func(ctx context.Context, c call) error) cli.ActionFunc {
 			ctx, cancel = context.WithTimeout(ctx, timeout)
 			defer cancel()
 		}
-		return run(ctx, call{Context: c, home: h, daemon: api.NewClient(h.DaemonSocket()), watcher: supervise.NewClient(h)})
+		return run(ctx, call{Context: c, home: h, daemon: api.NewClient(h.DaemonSocket()), watcher: supervise.NewClient(h), width: widthOf(c.App.Writer)})
 	}
 }
 

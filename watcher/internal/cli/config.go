@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -45,7 +46,16 @@ func showConfig(_ context.Context, c call, cfg config.Config) error {
 		return printJSON(c, configReport{c.home.ConfigFile, cfg.Settings(), append([]string{}, cfg.Warnings...)})
 	}
 	rows := [][]string{{"KEY", "VALUE", "SOURCE"}}
+	var heading string
 	for _, s := range cfg.Settings() {
+		// Whole keys suit grep, but are too wide for a terminal.
+		if dot := strings.LastIndex(s.Key, "."); c.width > 0 && dot > 0 {
+			if s.Key[:dot] != heading {
+				heading = s.Key[:dot]
+				rows = append(rows, []string{heading, "", ""})
+			}
+			s.Key, s.Source = s.Key[dot:], config.Source(strings.Replace(string(s.Source), c.home.ConfigFile+":", "line ", 1))
+		}
 		rows = append(rows, []string{s.Key, cmp.Or(s.Value, "-"), string(s.Source)})
 	}
 	err := c.table(rows)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -103,5 +104,5 @@ func (c call) printEntry(entry timeline.Entry) {
 	if entry.Agent != "" && c.Bool("all") {
 		line = string(entry.Agent) + ": " + line
 	}
-	c.printf("%s %-5s %s\n", entry.Time.Local().Format("Jan 02 15:04:05.000"), entry.Level, printable(line))
+	c.hang(fmt.Sprintf("%s %-5s ", entry.Time.Local().Format("Jan 02 15:04:05.000"), entry.Level), line)
 }

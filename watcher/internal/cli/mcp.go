@@ -18,8 +18,8 @@ import (
 
 func mcpCommand() *cli.Command {
 	return &cli.Command{
-		Name: "mcp", Usage: "serve delegate, send, task_status and workflow_run as MCP tools, on standard input and output",
-		Description: "Each agent that rouse starts has this already.",
+		Name: "mcp", Usage: "serve rouse's MCP tools on standard input and output",
+		Description: "They are delegate, send, task_status and workflow_run. Each agent that rouse starts has them already.",
 		Action: action(func(ctx context.Context, c call) error {
 			if _, err := words(c.Context, 0, 0); err != nil {
 				return err

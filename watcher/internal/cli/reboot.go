@@ -2,12 +2,12 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"rouse/daemon/api"
 	"rouse/daemon/lazy"
+	"rouse/watcher/internal/doctor"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/supervise"
@@ -40,12 +40,7 @@ func (c call) noteLostVariables(name api.AgentName, spec record.Spec, now, after
 	if len(lost) == 0 || spec.EnvFile != "" {
 		return
 	}
-	const most = 6
-	list := strings.Join(lost[:min(len(lost), most)], ", ")
-	if len(lost) > most {
-		list += fmt.Sprintf(" and %d more", len(lost)-most)
-	}
-	c.note("after a reboot %[1]s would lack %[2]s; keep what it needs with `rouse up --env-file FILE %[1]s`", name, list)
+	c.note("after a reboot %[1]s would lack %[2]s; keep what it needs with `rouse up --env-file FILE %[1]s`", name, doctor.Some(lost))
 }
 
 var (

@@ -22,7 +22,7 @@ func scheduleCommand() *cli.Command {
 		Subcommands: []*cli.Command{{
 			Name: "add", Usage: "store a schedule, and print its id",
 			Description: "Give one of --cron, --at and --in, and one of --send, --delegate, --run and --workflow:\n\n" +
-				`rouse schedule add --cron '30 9 * * mon-fri' --send 'Triage the new issues.'`,
+				`  rouse schedule add --cron '30 9 * * mon-fri' --send 'Triage the new issues.'`,
 			Flags: []cli.Flag{
 				&cli.StringFlag{Name: "cron", Usage: "at each `SLOT` of minute, hour, day, month and weekday; or @hourly, @daily, '@every 10m'"},
 				&cli.StringFlag{Name: "at", Usage: "once, at `TIME`: 17:30, or '2031-05-17 17:30'"},

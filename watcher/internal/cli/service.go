@@ -12,6 +12,8 @@ import (
 
 	"rouse/daemon/config"
 	"rouse/daemon/home"
+	"rouse/watcher/internal/doctor"
+	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/systemd"
 	"rouse/watcher/internal/tmux"
@@ -116,10 +118,8 @@ func (c call) noteLeftBehind(ctx context.Context, manager *systemd.Manager, cfg 
 	if err != nil {
 		return err
 	}
-	for _, setting := range cfg.Settings() {
-		if variable := string(setting.Source); os.Getenv(variable) != state.Env.Get(variable) {
-			c.note("the units do not see $%s: set %s in %s", variable, setting.Key, c.home.ConfigFile)
-		}
+	for _, o := range unseenOverrides(cfg, state.Env) {
+		c.note("the units do not see $%s: set %s in %s", o.Variable, o.Key, c.home.ConfigFile)
 	}
 	names, err := record.Names(c.home)
 	for _, name := range names {
@@ -129,6 +129,16 @@ func (c call) noteLeftBehind(ctx context.Context, manager *systemd.Manager, cfg 
 		}
 	}
 	return err
+}
+
+// unseenOverrides returns the keys that this shell's variables set, and env does not.
+func unseenOverrides(cfg config.Config, env kinds.Env) (unseen []doctor.Override) {
+	for _, setting := range cfg.Settings() {
+		if variable := string(setting.Source); os.Getenv(variable) != env.Get(variable) {
+			unseen = append(unseen, doctor.Override{Key: setting.Key, Variable: variable})
+		}
+	}
+	return unseen
 }
 
 func uninstallService(ctx context.Context, c call) error {

@@ -25,10 +25,13 @@ import (
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show the daemon, the watcher and each agent",
-		Flags: []cli.Flag{jsonFlag()},
+		Flags: []cli.Flag{switchFlag("line", "print one short line, for a tmux status bar"), jsonFlag()},
 		Action: action(func(ctx context.Context, c call) error {
 			if _, err := words(c.Context, 0, 0); err != nil {
 				return err
+			}
+			if c.Bool("line") && c.Bool("json") {
+				return usage(c.Context, "give --line or --json, not both")
 			}
 			s, err := c.status(ctx)
 			if err != nil {
@@ -36,6 +39,10 @@ func statusCommand() *cli.Command {
 			}
 			if c.Bool("json") {
 				return printJSON(c, s)
+			}
+			if c.Bool("line") {
+				c.printf("%s\n", c.snapshot(s, nil).Line())
+				return nil
 			}
 			return c.printStatus(s)
 		}),
@@ -69,6 +76,8 @@ type agentStatus struct {
 	Respawns int              `json:"respawns"`
 	Waiting  liveness.Wait    `json:"waitingFor,omitempty"`
 	Problem  string           `json:"problem,omitempty"`
+
+	report supervise.Report
 }
 
 type alertStatus struct {
@@ -112,7 +121,7 @@ func (c call) status(ctx context.Context) (status, error) {
 func describeAgent(r supervise.Report, owed []api.Agent) agentStatus {
 	a := agentStatus{
 		Name: r.Name, Dir: r.Spec.Dir, Parent: r.Spec.Parent, Kind: r.Spec.Kind, State: r.State, Session: r.Session, Respawns: r.Respawns,
-		Verdict: r.Decision.Verdict, Reason: r.Decision.Reason, Waiting: r.Decision.Wait, Problem: r.Problem,
+		Verdict: r.Decision.Verdict, Reason: r.Decision.Reason, Waiting: r.Decision.Wait, Problem: r.Problem, report: r,
 	}
 	if r.PID != 0 {
 		a.PID, a.Pane = &r.PID, &r.Pane
@@ -152,7 +161,7 @@ func (c call) printStatus(s status) error {
 		if a.Verdict != "" && (a.Verdict != liveness.Healthy || a.State == supervise.StateHeld || a.State == supervise.StateBlocked) {
 			verdict += " " + string(a.Reason)
 		}
-		rows = append(rows, []string{string(a.Name), string(a.State), verdict, number(a.Queued), strconv.Itoa(a.Respawns), number(a.PID), a.Dir})
+		rows = append(rows, []string{string(a.Name), string(a.State), verdict, number(a.Queued), strconv.Itoa(a.Respawns), number(a.PID), c.short(a.Dir)})
 		if a.Problem != "" {
 			remarks = append(remarks, fmt.Sprintf("%s: %s", a.Name, a.Problem))
 		}
@@ -165,7 +174,7 @@ func (c call) printStatus(s status) error {
 	}
 	err := c.table(rows)
 	if len(remarks) > 0 {
-		c.printf("\n%s\n", printable(strings.Join(remarks, "\n")))
+		c.hang("", "\n"+strings.Join(remarks, "\n"))
 	}
 	return err
 }

@@ -25,7 +25,8 @@ func eachUnit(do func(systemd.Unit) error) error {
 // ownUnits are the units, installed for this home.
 type ownUnits struct {
 	*systemd.Manager
-	env kinds.Env
+	env     kinds.Env
+	enabled bool
 }
 
 // units returns nil unless both units are in use for this home. The caller
@@ -38,14 +39,14 @@ func (c call) units(ctx context.Context) (*ownUnits, error) {
 	if err != nil {
 		return nil, context.Cause(lasting)
 	}
-	own := &ownUnits{Manager: manager}
+	own := &ownUnits{Manager: manager, enabled: true}
 	for _, unit := range systemd.Units {
 		state, err := manager.State(lasting, unit)
 		if err != nil || !state.Serves(c.home) {
 			manager.Close()
 			return nil, err
 		}
-		own.env = state.Env
+		own.env, own.enabled = state.Env, own.enabled && state.Enabled
 	}
 	return own, nil
 }

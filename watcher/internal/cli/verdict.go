@@ -19,7 +19,7 @@ import (
 
 func verdictCommand() *cli.Command {
 	return &cli.Command{
-		Name: "verdict", Usage: "evaluate the ladder on an agent's state files", ArgsUsage: "[NAME]",
+		Name: "verdict", Usage: "judge an agent by its state files alone", ArgsUsage: "[NAME]",
 		Description: "It acts on nothing, and needs nothing running. `rouse why` adds what the pane and the process show.",
 		Flags:       []cli.Flag{&cli.StringFlag{Name: "at", Usage: "judge as of `EPOCH`, in seconds since 1970"}, jsonFlag()},
 		Action:      action(verdict),

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
@@ -56,6 +57,16 @@ func why(ctx context.Context, c call) error {
 	if c.IsSet("respawn") {
 		return c.pastRespawn(name, c.Int("respawn"))
 	}
+	out := c.reasons(ctx, r, watched)
+	if c.Bool("json") {
+		return printJSON(c, out)
+	}
+	c.printReasons(out, r.Screen)
+	return nil
+}
+
+func (c call) reasons(ctx context.Context, r supervise.Report, watched bool) reasons {
+	name := r.Name
 	cfg, err := config.Load(c.home, os.Getenv)
 	if err != nil {
 		c.note("%v", err)
@@ -72,18 +83,14 @@ func why(ctx context.Context, c call) error {
 	if respawns, _ := record.Of(c.home, name).Respawns(1); len(respawns) > 0 {
 		out.LastRespawn = &respawns[0]
 	}
-	if c.Bool("json") {
-		return printJSON(c, out)
-	}
-	c.printReasons(out, r.Screen)
-	return nil
+	return out
 }
 
 // screenRows is how much of a screen is shown unasked.
 const screenRows = 10
 
 func (c call) printReasons(out reasons, screen string) {
-	c.printf("%s.\n\n", out.Summary)
+	c.hang("", out.Summary+".\n")
 	if out.Verdict != "" {
 		c.section("Verdict", string(out.Verdict)+" ("+string(out.Reason)+")")
 	}
@@ -122,7 +129,7 @@ func (c call) pastRespawn(name api.AgentName, n int) error {
 }
 
 func (c call) printRespawn(subject string, r record.Respawn, rows int) {
-	c.printf("%s was %s (%s), because %s.\n\n", subject, explain.Ago(r.At, time.Now()), r.At.Local().Format(time.DateTime), explain.Cause(r.Judgement.Reason))
+	c.hang("", fmt.Sprintf("%s was %s (%s), because %s.\n", subject, explain.Ago(r.At, time.Now()), r.At.Local().Format(time.DateTime), explain.Cause(r.Judgement.Reason)))
 	c.section("Verdict", string(r.Judgement.Verdict)+" ("+string(r.Judgement.Reason)+")")
 	c.section("Evidence", explain.Respawn(r)...)
 	c.printScreen(r.Screen, rows)
@@ -130,28 +137,22 @@ func (c call) printRespawn(subject string, r record.Respawn, rows int) {
 
 // printScreen shows the last rows of a screen that have text.
 func (c call) printScreen(screen string, rows int) {
-	var lines []string
-	for line := range strings.Lines(screen) {
-		// Rules and padding are as wide as the pane, which is wider than most terminals.
-		line = strings.TrimRight(line, " \n\u00a0")
-		if strings.Trim(line, "─╌▔") == "" {
-			line = fmt.Sprintf("%.40s", line)
-		} else if text := strings.TrimLeft(line, " "); len(line)-len(text) > 20 {
-			line = "    " + text
+	label, lines := "Screen", explain.Screen(printable(screen), 40)
+	for _, line := range lines[max(0, len(lines)-rows):] {
+		// A row that wrapped would no longer look like the screen.
+		if line = "│ " + line; c.width > 0 && rows == screenRows {
+			line = ansi.Truncate(line, c.width-labelWidth, "…")
 		}
-		if line != "" {
-			lines = append(lines, "│ "+line)
-		}
+		c.printf("%-*s%s\n", labelWidth, label, line)
+		label = ""
 	}
-	c.section("Screen", lines[max(0, len(lines)-rows):]...)
 }
+
+const labelWidth = 10
 
 // section prints lines beside a label.
 func (c call) section(label string, lines ...string) {
-	for _, text := range lines {
-		for line := range strings.SplitSeq(printable(text), "\n") {
-			c.printf("%-10s%s\n", label, line)
-			label = ""
-		}
+	if len(lines) > 0 {
+		c.hang(fmt.Sprintf("%-*s", labelWidth, label), strings.Join(lines, "\n"))
 	}
 }

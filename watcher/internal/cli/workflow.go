@@ -46,18 +46,18 @@ func workflowCommand() *cli.Command {
 
 const workflowExample = `A workflow is a YAML file such as:
 
-steps:
-  test:
-    run: make test
-    timeout: 10m
-    idempotent: true
-  review:
-    needs: test
-    prompt: Sum up this test run. ${{ steps.test.output }}
-  save:
-    env:
-      TEXT: ${{ steps.review.output }}
-    run: printf '%s\n' "$TEXT" >review.txt`
+  steps:
+    test:
+      run: make test
+      timeout: 10m
+      idempotent: true
+    review:
+      needs: test
+      prompt: Sum up this test run. ${{ steps.test.output }}
+    save:
+      env:
+        TEXT: ${{ steps.review.output }}
+      run: printf '%s\n' "$TEXT" >review.txt`
 
 func (c call) workflowRequest() (run api.RunWorkflow, err error) {
 	args, err := words(c.Context, 1, 1)

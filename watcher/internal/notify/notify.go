@@ -67,6 +67,11 @@ func New(store alert.Store, cfg config.Config, log *zap.Logger, bell Bell) *Noti
 	return n
 }
 
+// Pushes reports whether cfg has a channel that takes alerts off this machine.
+func Pushes(cfg config.Config) bool {
+	return len(New(alert.Store{}, cfg, zap.NewNop(), nil).channels) > 0
+}
+
 // Run sends alerts as any process stores them, and returns nil when ctx ends.
 // With nothing owed it sets no timer.
 func (n *Notifier) Run(ctx context.Context) error {

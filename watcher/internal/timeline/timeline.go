@@ -111,6 +111,15 @@ func (r *Reader) past(l *log, enough func(own []Entry, part string) bool) ([]Ent
 	return own, err
 }
 
+// LastError returns what a program logged last, if that was an error.
+func LastError(h home.Home, p home.Program) string {
+	entries, _, _ := (&Reader{}).read(&log{}, h.LogFile(p), 0, 1)
+	if len(entries) == 0 || entries[0].Level != "error" {
+		return ""
+	}
+	return entries[0].Message
+}
+
 // Follow calls each for every entry after Past, until ctx ends.
 func (r *Reader) Follow(ctx context.Context, each func(Entry)) error {
 	hub, err := signals.NewHub()

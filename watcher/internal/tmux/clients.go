@@ -57,3 +57,8 @@ func AttachArgs(socket string, pane PaneID, getenv func(string) string) []string
 		command{"select-pane", "-t", string(pane)},
 		command{show, "-t", string(pane)})...)
 }
+
+// Peek returns a pane's text, for a program that has no control client.
+func Peek(ctx context.Context, socket string, pane PaneID) (string, error) {
+	return (&Server{socket: socket}).runOnce(ctx, nil, command{"capture-pane", "-p", "-t", string(pane)})
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"rouse/daemon/api"
+	"rouse/watcher/internal/tmux"
+	"rouse/watcher/internal/top"
+)
+
+func topCommand() *cli.Command {
+	return &cli.Command{
+		Name: "top", Usage: "watch all agents live; attach, send, interrupt and ask why",
+		Description: "Shows each agent under its parent, the open alerts, and the pane of the selected agent. " +
+			"? lists the keys, and q quits. It goes on while the daemon or the watcher is down. NO_COLOR turns colour off.",
+		Action: action(func(ctx context.Context, c call) error {
+			if _, err := words(c.Context, 0, 0); err != nil {
+				return err
+			}
+			if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
+				return usage(c.Context, "top needs a terminal; for a script there are `rouse status` and `rouse events`")
+			}
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			keys := &topKeys{self: self, series: newKey()}
+			return top.Run(ctx, top.Home{
+				Snapshot: func() top.Snapshot { return c.snapshot(c.status(ctx)) },
+				Detail:   func(about top.Subject, width int) string { return c.detail(ctx, about, width) },
+				Do:       keys.do,
+				Attach:   func(name api.AgentName) *exec.Cmd { return exec.Command(self, "attach", string(name)) },
+			})
+		}),
+	}
+}
+
+func (c call) snapshot(s status, err error) top.Snapshot {
+	view := top.Snapshot{At: time.Now(), DaemonDown: s.Daemon == nil, WatcherDown: s.Watcher == nil, WatcherStale: s.WatcherStale}
+	if err != nil {
+		view.Problem = err.Error()
+	}
+	for _, a := range s.Agents {
+		a.report.Spec.Dir = c.short(a.Dir)
+		view.Agents = append(view.Agents, top.Agent{Report: a.report, Queued: a.Queued})
+	}
+	for _, a := range s.Alerts {
+		view.Alerts = append(view.Alerts, top.Alert{Agent: a.Agent, Key: string(a.Key), Reason: a.Reason})
+	}
+	return view
+}
+
+func (c call) detail(ctx context.Context, about top.Subject, width int) string {
+	r, watched, err := c.report(ctx, about.Agent)
+	switch {
+	case err != nil:
+		return err.Error()
+	case about.Panel == top.WhyPanel:
+		var text strings.Builder
+		c.Context, c.width = cli.NewContext(&cli.App{Writer: &text, ErrWriter: &text}, nil, nil), width
+		c.printReasons(c.reasons(ctx, r, watched), r.Screen)
+		return text.String()
+	case !watched && r.Pane != "":
+		screen, _ := tmux.Peek(ctx, r.Spec.Socket, r.Pane)
+		return screen
+	}
+	return r.Screen
+}
+
+// topKeys does what the keys ask by running the commands, so both say the same.
+type topKeys struct {
+	self string
+	// series changes with each message that is stored. Until then, another try of
+	// the same text has the same key, and so cannot double it.
+	series string
+}
+
+func (k *topKeys) do(a top.Action) (string, error) {
+	args := []string{"interrupt", string(a.Agent)}
+	if a.Verb == top.Send {
+		key := fmt.Sprintf("%s-%x", k.series, sha256.Sum256([]byte(a.Text)))
+		args = []string{"send", "--to", string(a.Agent), "--key", key, "--timeout", writePatience.String(), "-"}
+	}
+	var said, notes strings.Builder
+	command := exec.Command(k.self, args...)
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(a.Text), &said, &notes
+	if err := command.Run(); err != nil {
+		_, why, _ := strings.Cut(notes.String(), "rouse: ")
+		why, _, _ = strings.Cut(why, "\n")
+		return why, err
+	}
+	if a.Verb != top.Send {
+		return said.String(), nil
+	}
+	k.series = newKey()
+	if notes.Len() > 0 {
+		return notes.String(), nil
+	}
+	return fmt.Sprintf("sent to %s as %s", a.Agent, said.String()), nil
+}
