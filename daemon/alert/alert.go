@@ -45,6 +45,8 @@ const (
 	Webhook Channel = "webhook"
 	Command Channel = "command"
 	GitHub  Channel = "github"
+	// Telegram is followed by a user's id: each owner's chat is a channel.
+	Telegram Channel = "telegram"
 )
 
 // Alert is one episode of trouble, or one event.
@@ -56,8 +58,10 @@ type Alert struct {
 	Key   Key           `json:"key"`
 	// Reason leaves the machine, so it must hold no screen or message text.
 	Reason string `json:"reason"`
-	// Detail stays in the local record.
+	// Detail stays in the local record and the owners' private chats.
 	Detail string `json:"detail,omitempty"`
+	// Prompt identifies the permission prompt that `rouse answer` may answer.
+	Prompt string `json:"prompt,omitempty"`
 	// BellOnly keeps the alert off every channel but the bell.
 	BellOnly bool `json:"bell_only,omitempty"`
 	// OneOff is set by Record: the alert is an event, never open or resolved.

@@ -40,14 +40,20 @@ type Store struct {
 func Open(h home.Home) Store { return Store{dir: h.Path("alerts"), log: zap.NewNop()} }
 
 // Raise opens an episode. While one is open for the same agent and key, it
-// only reads one file and reports that the alert is not fresh.
+// only reads one file and reports that the alert is not fresh. But a new Prompt
+// ends that episode, so that an alert never stands for two.
 func (s Store) Raise(a Alert) (fresh bool, err error) {
 	if err := validate(a.Agent, a.Key); err != nil {
 		return false, err
 	}
 	path := s.openPath(a.Agent, a.Key)
 	if old, err := read(path); err == nil && old.Open() {
-		return false, nil
+		if a.Prompt == "" || a.Prompt == old.Prompt {
+			return false, nil
+		}
+		if err := s.Resolve(a.Agent, a.Key); err != nil {
+			return false, err
+		}
 	}
 	err = s.locked(func() error {
 		switch old, err := s.readOrSetAside(path); {

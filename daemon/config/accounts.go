@@ -118,7 +118,7 @@ func (r reader) accounts(node *yaml.Node) error {
 			return r.Errorf(e.Line, "%.80q will not do as the name of an account: use letters, digits, - and _", e.Spelled)
 		}
 		account := &Account{Name: e.Key, Role: Member}
-		r.keys = account.keys()
+		r.keys, r.inAccount = account.keys(), true
 		if err := r.section(accountsKey+"."+e.Key+".", e.Value); err != nil {
 			return err
 		}

@@ -29,6 +29,7 @@ type Config struct {
 	// Saved is when the file was last written; zero with no file.
 	Saved time.Time
 
+	file    string
 	sources map[string]Source
 }
 
@@ -144,9 +145,9 @@ type Heartbeat struct {
 
 // Telegram is the bot that chats reach agents through.
 type Telegram struct {
-	Token  Token `key:"token" env:"ROUSE_TELEGRAM_TOKEN" doc:"The bot's token, from BotFather. Telegram is off without it."`
-	Alerts bool  `key:"alerts" default:"true" doc:"Send alerts to each owner's private chat."`
-	APIURL URL   `key:"api_url" default:"https://api.telegram.org" doc:"The Bot API's address, which differs for a server of your own."`
+	Token  BotToken `key:"token" env:"ROUSE_TELEGRAM_TOKEN" doc:"The bot's token, from BotFather. Telegram is off without it."`
+	Alerts bool     `key:"alerts" default:"true" doc:"Send alerts to each owner's private chat."`
+	APIURL URL      `key:"api_url" default:"https://api.telegram.org" doc:"The Bot API's address, which differs for a server of your own."`
 }
 
 // Workflows is the settings of the workflow engine. The daemon reads them as it starts.

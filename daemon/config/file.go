@@ -17,6 +17,8 @@ type reader struct {
 	keys    []key
 	lines   map[string]int // where each key was set
 	sources map[string]Source
+	// inAccount is set while keys are those of one account.
+	inAccount bool
 }
 
 func (c *Config) applyYAML(path string, data []byte) error {
@@ -35,6 +37,9 @@ func (r reader) section(prefix string, node *yaml.Node) error {
 func (r reader) entry(name string, line int, value *yaml.Node) error {
 	if name == accountsKey {
 		return r.accounts(value)
+	}
+	if strings.HasPrefix(name, accountsKey+".") && !r.inAccount {
+		return r.Errorf(line, "an account cannot be written with dots: nest its name and its keys under %s", accountsKey)
 	}
 	if r.firstUnder(name+".") != "" {
 		return r.section(name+".", value)

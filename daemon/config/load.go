@@ -62,6 +62,7 @@ func defaults() Config {
 // Load returns the effective settings of h, whose file need not exist.
 func Load(h home.Home, getenv func(string) string) (Config, error) {
 	c := defaults()
+	c.file = h.ConfigFile
 	if err := c.readFile(h.ConfigFile); err != nil {
 		return Config{}, err
 	}

@@ -158,7 +158,7 @@ func TestTheSchemaAndTheLoaderAgree(t *testing.T) {
 		t.Fatal(err)
 	}
 	files := map[string]bool{"monitor: {intervl: 1}": false, "alerts: {ntfy: {url: topic}}": false, "monitor: {watcher: {on_dialog: allow}}": false}
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readText(t, referenceFile)+readText(t, "../../docs/alerts.md"), -1)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readText(t, referenceFile)+readText(t, "../../docs/alerts.md")+readText(t, "../../docs/chat.md"), -1)
 	if len(examples) == 0 {
 		t.Fatal("found no example in the docs")
 	}

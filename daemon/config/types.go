@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -47,6 +48,26 @@ func (t *Token) UnmarshalText(text []byte) error {
 		return errors.New("give the token alone, without spaces or unusual characters")
 	}
 	*t = Token(text)
+	return nil
+}
+
+// BotToken is a secret that goes into the address of each request to Telegram.
+type BotToken string
+
+// Reveal returns the token itself.
+func (t BotToken) Reveal() string { return string(t) }
+
+func (t BotToken) String() string { return Secret(t).String() }
+
+// MarshalText masks the token in JSON and in logs.
+func (t BotToken) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
+
+// UnmarshalText refuses what an address would have to escape.
+func (t *BotToken) UnmarshalText(text []byte) error {
+	if valid, _ := regexp.Match(`^\d+:[\w-]+$`, text); !valid {
+		return errors.New("give the token as BotFather shows it: digits, a colon, then letters and digits")
+	}
+	*t = BotToken(text)
 	return nil
 }
 

@@ -26,7 +26,7 @@ const clockLink = "clock"
 // setup is how a test wants its daemon. The faults exist only in this binary.
 type setup struct {
 	Quiet, CheckpointLimit, SettleLimit, Tick, StaleFor time.Duration
-	PluginPatience, PluginBackoff                       time.Duration
+	PluginPatience, PluginBackoff, PlatformPatience     time.Duration
 	// DieAt kills the daemon at one side of a commit: 1 is just before the
 	// first, 2 just after it, 3 before the second.
 	DieAt int
@@ -41,6 +41,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	options := Options{Quiet: s.Quiet, CheckpointLimit: s.CheckpointLimit, SettleLimit: s.SettleLimit, Tick: s.Tick, StaleFor: s.StaleFor}
+	options.PlatformPatience, options.PlatformRetry = s.PlatformPatience, 5*time.Millisecond
 	options.Recheck, options.Now = 5*time.Millisecond, func() time.Time {
 		if now, err := os.Readlink(filepath.Join(os.Getenv("ROUSE_HOME"), clockLink)); err == nil {
 			set, _ := time.Parse(time.RFC3339, now)

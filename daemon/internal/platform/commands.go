@@ -104,35 +104,27 @@ func (r request) choose(tx *db.Tx, name api.AgentName) error {
 	return r.say(tx, fmt.Sprintf("This chat talks to %s.", agent))
 }
 
-// stop interrupts whatever an owner's agent is on, but only a member's own message.
+// stop interrupts the room's own message, or for an owner, any other turn.
 func (r request) stop(tx *db.Tx, name api.AgentName) error {
 	agent, err := r.agent(tx, name)
 	if err != nil {
 		return err
 	}
-	own, _, err := db.One(tx, func(id *api.TurnID) []any { return []any{db.Shown(id)} },
+	turn, _, err := db.One(tx, func(id *api.TurnID) []any { return []any{db.Shown(id)} },
 		"SELECT id FROM messages JOIN envelopes ON message = id WHERE agent = ? AND lane = 0 AND platform = ? AND room = ?", agent, r.link.Name(), r.Room)
-	if err != nil {
+	if err == nil && turn == "" && r.Owner {
+		turn, err = r.link.hub.Store.OpenTurn(tx, agent)
+	}
+	switch {
+	case err != nil:
+		return err
+	case turn == "":
+		return r.say(tx, fmt.Sprintf("%s is on no turn that you could stop.", agent))
+	}
+	if err := r.say(tx, fmt.Sprintf("Stopping the turn of %s.", agent)); err != nil {
 		return err
 	}
-	if own != "" {
-		// The end of the message is the reply.
-		return r.link.hub.Store.InterruptTurn(tx, agent, own)
-	}
-	if !r.Owner {
-		return r.say(tx, fmt.Sprintf("%s is not working on a message of yours.", agent))
-	}
-	open, err := r.link.hub.Store.OpenTurn(tx, agent)
-	if err != nil {
-		return err
-	}
-	if open == "" {
-		return r.say(tx, fmt.Sprintf("%s has no turn open.", agent))
-	}
-	if err := r.link.hub.Store.InterruptTurn(tx, agent, open); err != nil {
-		return err
-	}
-	return r.say(tx, fmt.Sprintf("Stopping the turn of %s.", agent))
+	return r.link.hub.Store.InterruptTurn(tx, agent, turn)
 }
 
 func (r request) ask(args ...string) errand {

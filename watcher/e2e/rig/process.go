@@ -78,12 +78,18 @@ func (r *Rig) Processes() []procfs.Proc {
 // memory, as a reboot would.
 func (r *Rig) KillAll() {
 	r.T.Helper()
+	var killed []proc.ID
 	r.Await("every process has ended", func() bool {
 		left := r.Processes()
 		for _, process := range left {
+			if id, err := proc.Identify(process.PID); err == nil {
+				killed = append(killed, id)
+			}
 			_ = syscall.Kill(process.PID, syscall.SIGKILL)
 		}
-		return len(left) == 0
+		// A dying process drops out of the list before it lets go of its locks.
+		killed = slices.DeleteFunc(killed, proc.ID.Gone)
+		return len(left)+len(killed) == 0
 	})
 	homes, _ := filepath.Glob(r.Path("rouse*"))
 	for _, dir := range homes {

@@ -61,10 +61,10 @@ func listAlerts(_ context.Context, c call) error {
 		}
 		return err
 	}
-	rows := [][]string{{"RAISED", "AGENT", "KEY", "STATE", "TOLD", "REASON"}}
+	rows := [][]string{{"ID", "RAISED", "AGENT", "KEY", "STATE", "TOLD", "REASON"}}
 	for _, a := range alerts {
 		rows = append(rows, []string{
-			a.RaisedAt.Local().Format(time.DateTime), cmp.Or(string(a.Agent), "-"), string(a.Key), alertState(a), toldHow(a), a.Reason,
+			string(a.ID), a.RaisedAt.Local().Format(time.DateTime), cmp.Or(string(a.Agent), "-"), string(a.Key), alertState(a), toldHow(a), a.Reason,
 		})
 	}
 	return errors.Join(c.table(rows), err)

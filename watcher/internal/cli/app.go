@@ -50,6 +50,7 @@ func commands() []*cli.Command {
 		backupCommand(),
 		pruneCommand(),
 		alertCommand(),
+		answerCommand(),
 		configCommand(),
 		doctorCommand(),
 		mcpCommand(),

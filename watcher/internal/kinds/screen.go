@@ -23,6 +23,16 @@ const (
 	OtherDialog    Dialog = "other"
 )
 
+// PermissionPrompt is a dialog that asks leave for one tool call. It is zero for
+// any other, and for one whose options are not understood.
+type PermissionPrompt struct {
+	Question string
+	// Subject is the part of it that quotes the call, if any.
+	Subject string
+	// Allow and Deny are the keys that answer it for this call alone.
+	Allow, Deny string
+}
+
 // Status is what an agent says of itself. It goes stale when the agent freezes.
 type Status string
 
@@ -49,6 +59,7 @@ type Screen struct {
 	// LoggedOut is set when the last thing shown is the agent's own login error.
 	LoggedOut bool `json:"loggedOut,omitempty"`
 
-	Session Session `json:"-"`
-	Text    string  `json:"-"`
+	Permission PermissionPrompt `json:"-"`
+	Session    Session          `json:"-"`
+	Text       string           `json:"-"`
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"rouse/daemon/botapi"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
 )
@@ -147,5 +148,6 @@ func askedWait(err error) time.Duration {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused.wait
 	}
-	return 0
+	refused, _ := errors.AsType[botapi.RefusalError](err)
+	return refused.Wait
 }

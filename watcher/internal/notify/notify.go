@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/alert"
+	"rouse/daemon/botapi"
 	"rouse/daemon/config"
 )
 
@@ -64,6 +65,11 @@ func New(store alert.Store, cfg config.Config, log *zap.Logger, bell Bell) *Noti
 	add(alerts.Webhook.URL != "", channel{policy: push(alert.Webhook), send: webhook(alerts.Webhook).send})
 	add(alerts.Command != "", channel{policy: push(alert.Command), send: command(alerts.Command).send})
 	add(alerts.GitHub.Repo != "", channel{policy: policy{name: alert.GitHub, resolves: true}, send: github(alerts.GitHub).send, gap: githubGap})
+	accounts := cfg.FollowAccounts(func(error) {}) // The daemon reports a mistake in the file.
+	for _, owner := range cfg.Accounts.Owners(config.OnTelegram) {
+		chat := telegram{botapi.New(cfg.Telegram), owner, accounts}
+		add(cfg.Telegram.Token != "" && cfg.Telegram.Alerts, channel{policy: push(chat.name()), send: chat.send})
+	}
 	return n
 }
 

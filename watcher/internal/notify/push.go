@@ -17,7 +17,7 @@ import (
 	"rouse/daemon/config"
 )
 
-// message is all that leaves the machine.
+// message is all that leaves the machine, but for an owner's private chat.
 type message struct {
 	ID     alert.ID      `json:"id"`
 	Event  event         `json:"event"`

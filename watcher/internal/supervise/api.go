@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/home"
 )
@@ -50,6 +51,9 @@ func (w *Watcher) serve(ctx context.Context, listener net.Listener) error {
 	}))
 	routes.Handle("POST /agents/{name}/up", api.Handle(func(r *http.Request, up Up) (Report, error) { return w.up(r.Context(), name(r), up) }))
 	routes.Handle("POST /agents/{name}/down", api.Handle(func(r *http.Request, _ api.None) (Report, error) { return w.down(r.Context(), name(r)) }))
+	routes.Handle("POST /alerts/{id}/answer", api.Handle(func(r *http.Request, answer Answer) (Answered, error) {
+		return w.answer(r.Context(), alert.ID(r.PathValue("id")), answer)
+	}))
 
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

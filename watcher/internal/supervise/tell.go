@@ -44,6 +44,7 @@ func (a *agent) tell(d liveness.Decision, f liveness.Facts, files liveness.Files
 	if a.rec.Problem != "" {
 		detail = a.rec.Problem
 	}
+	a.alerts.request = a.mind.Request(f)
 	a.alerts.set(a.mind.Alerts(d, now), detail)
 }
 
@@ -54,6 +55,8 @@ type openAlerts struct {
 	keys  []alert.Key
 	// open is what the store is known to hold. A key is missing until it is known.
 	open map[alert.Key]bool
+	// request is the permission prompt that is up, and raised the last with an alert.
+	request, raised liveness.Request
 }
 
 func (o *openAlerts) set(wanted liveness.Alerts, detail string) {
@@ -63,12 +66,13 @@ func (o *openAlerts) set(wanted liveness.Alerts, detail string) {
 	for _, key := range o.keys {
 		reason, want := wanted[key]
 		open, known := o.open[key]
-		if known && open == want {
+		asks := want && key == alert.NeedsPerson && o.request.Seal != ""
+		if known && open == want && (!asks || o.request.Seal == o.raised.Seal) {
 			continue
 		}
 		var err error
 		if want {
-			_, err = o.store.Raise(alert.Alert{Agent: o.agent, Key: key, Reason: reason, Detail: detail, BellOnly: key == alert.AuthHold})
+			err = o.raise(alert.Alert{Agent: o.agent, Key: key, Reason: reason, Detail: detail, BellOnly: key == alert.AuthHold}, asks)
 		} else {
 			err = o.store.Resolve(o.agent, key)
 		}
@@ -78,4 +82,15 @@ func (o *openAlerts) set(wanted liveness.Alerts, detail string) {
 		}
 		o.open[key] = want
 	}
+}
+
+func (o *openAlerts) raise(a alert.Alert, asks bool) error {
+	if asks {
+		a.Prompt, a.Detail = o.request.Seal, o.request.Text
+	}
+	_, err := o.store.Raise(a)
+	if asks && err == nil {
+		o.raised = o.request
+	}
+	return err
 }

@@ -273,6 +273,16 @@ func TestNudgeSharesTheContinuationsIDAndBudget(t *testing.T) {
 	}
 }
 
+func TestGuardedTurnIsLeftToTheDaemonAndKeptWhileItIsWithheld(t *testing.T) {
+	l, _ := play(t, landed)
+	l.Current().Claimed(api.Claim{Guarded: true})
+	l.Died("it died", false, time.Now())
+	l.Obey(api.Order{Withheld: true, Delivery: &api.Delivery{Turn: "local", Attempt: 1}}, time.Now())
+	if _, nudges := l.Nudge(); nudges || len(l.Parked) != 1 {
+		t.Fatalf("nudges: %v; parked: %+v", nudges, l.Parked)
+	}
+}
+
 func TestNoteGoesWithEachPasteUntilOneIsReceived(t *testing.T) {
 	l, _ := play(t, "paste")
 	l.Note = "a new session"

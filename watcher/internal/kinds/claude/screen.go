@@ -25,6 +25,8 @@ var (
 	backgroundWork = regexp.MustCompile(`(?m)↓ to manage|^\s+\S main$`)
 )
 
+const permissionPrompt = "permission prompt"
+
 type statusFile struct {
 	Session    kinds.Session `json:"sessionId"`
 	Status     string        `json:"status"`
@@ -53,6 +55,9 @@ func (Kind) Screen(raw []string, statusText []byte, pasted string) kinds.Screen 
 	footer := plain(parts.footer)
 	if status.Status == "waiting" || mentions(footer, dialogSigns) {
 		screen.Dialog = dialogKind(plain(recent), status.WaitingFor)
+		if status.WaitingFor == permissionPrompt {
+			screen.Permission = readPermission(rows)
+		}
 		return screen
 	}
 	if found {
@@ -80,7 +85,7 @@ func group(pattern *regexp.Regexp, text string) string {
 
 func dialogKind(text, waitingFor string) kinds.Dialog {
 	switch {
-	case waitingFor == "permission prompt":
+	case waitingFor == permissionPrompt:
 		return kinds.OtherDialog
 	case waitingFor == "input needed" && mentions(text, questionSigns):
 		return kinds.QuestionDialog
