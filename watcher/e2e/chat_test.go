@@ -48,15 +48,21 @@ func (c chat) hears(n int, words string) botapitest.Sent {
 	return c.bot.Sent(chatOwner, words)[n-1]
 }
 
-// offered returns the buttons of the nth alert that has any and shows some words.
-func (c chat) offered(n int, words string) map[string]string {
+// offered returns an alert on a prompt, and the buttons that the chat has for it
+// beside some words. A dialog that is still being drawn may get another alert.
+func (c chat) offered(after alert.Alert, words string) (open alert.Alert, buttons map[string]string) {
 	c.T.Helper()
-	var offers []botapitest.Sent
-	c.Await(fmt.Sprintf("alert %d with buttons shows %q", n, words), func() bool {
-		offers = slices.DeleteFunc(c.bot.Sent(chatOwner, words), func(m botapitest.Sent) bool { return len(m.Buttons) == 0 })
-		return len(offers) >= n
+	c.Await("an alert with buttons shows "+words, func() bool {
+		active, _ := alert.Open(c.Home).Active()
+		if len(active) == 0 || active[0].ID == after.ID || time.Since(active[0].RaisedAt) < time.Second {
+			return false
+		}
+		return slices.ContainsFunc(c.bot.Sent(chatOwner, words), func(m botapitest.Sent) bool {
+			open, buttons = active[0], m.Buttons
+			return buttons["Deny"] == "/deny "+string(open.ID)
+		})
 	})
-	return offers[n-1].Buttons
+	return open, buttons
 }
 
 // stalled starts a turn from the chat that only a continuation can end.
@@ -161,10 +167,10 @@ func TestOwnerAnswersAPermissionPromptOnceAndOnlyThatOne(t *testing.T) {
 		return model.Reply{Call: model.Bash(command)}
 	})
 	c.bot.Say(chatOwner, "make it twice")
-	first := c.offered(1, command)
+	open, first := c.offered(alert.Alert{}, command)
 	c.bot.Press(chatOwner, first["Allow once"])
 	c.hears(1, "allowed once")
-	second := c.offered(2, command)
+	open, second := c.offered(open, command)
 	c.Must(syscall.Rmdir(c.agent.Path("made")))
 	c.bot.Press(chatOwner, first["Allow once"])
 	c.hears(1, "nothing was pressed")
@@ -173,14 +179,13 @@ func TestOwnerAnswersAPermissionPromptOnceAndOnlyThatOne(t *testing.T) {
 	equal(t, "the second call has run", rig.Exists(c.agent.Path("made")), false)
 
 	id := c.agent.Send("write a note")
-	c.offered(1, "note.txt")
+	open, _ = c.offered(open, "note.txt")
 	contains(t, "the dialog", c.agent.Pane().Screen(), "2. Yes, ")
-	open := rig.JSON[[]alert.Alert](c.Rig, "alert list")[0]
 	contains(t, "the listing", c.Rouse("alert", "list"), string(open.ID))
 	equal(t, "the exit code of another word", c.Try("answer", string(open.ID), "always").Code, 2)
 	c.Rouse("answer", string(open.ID), "Allow")
 	// It asks again, so that was for once.
-	again := c.offered(2, "note.txt")
+	_, again := c.offered(open, "note.txt")
 	equal(t, "the note", rig.Read(c.agent.Path("note.txt")), "text")
 	c.bot.Press(chatOwner, again["Deny"])
 	c.AwaitMessage(id, api.Interrupted)

@@ -14,8 +14,13 @@ import (
 	"rouse/daemon/api"
 )
 
-// answerWait is how long an answered dialog is given to close.
-const answerWait = 10 * time.Second
+const (
+	// youngDialog covers the 0.2 s in which Claude Code drops keys to a new dialog.
+	// A key is never pressed again instead: the second could meet the next dialog.
+	youngDialog = time.Second
+	// answerWait is how long an answered dialog is given to close.
+	answerWait = 10 * time.Second
+)
 
 // Answer is a person's word on the permission prompt of an alert.
 type Answer struct {
@@ -43,6 +48,7 @@ func (w *Watcher) answer(ctx context.Context, id alert.ID, answer Answer) (Answe
 	if a == nil || open[i].Prompt == "" {
 		return Answered{}, api.Errorf(api.Invalid, "alert %s is about no permission prompt that rouse can answer: use `rouse attach`", open[i].ID)
 	}
+	<-time.After(youngDialog - max(0, time.Since(open[i].RaisedAt)))
 	return Answered{a.name()}, a.answer(ctx, open[i], answer)
 }
 
