@@ -387,6 +387,18 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: '#/components/schemas/RestartReply'}}}
         default: {$ref: '#/components/responses/Error'}
+  /report:
+    get:
+      operationId: report
+      summary: Sum up the work that has ended since a time.
+      parameters:
+        - {name: since, in: query, required: true, schema: {type: string, format: date-time}}
+        - {name: limit, in: query, description: 'The most entries in a section.', schema: {type: integer, minimum: 0, default: 100}}
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Report'}}}
+        default: {$ref: '#/components/responses/Error'}
   /system/slow:
     get:
       operationId: slow
@@ -499,6 +511,9 @@ components:
         text: {type: string, description: 'At most 1 MiB, and not blank.'}
         key: {type: string, description: 'At most 256 bytes. A repeat under one key is stored once.'}
         now: {type: boolean, description: 'Interrupt, and go ahead of ordinary messages.'}
+        command: {type: boolean, description: 'The text is one slash command of at most 500 bytes. It is typed as it is, at most once.'}
+        notify: {type: boolean, description: 'Raise an alert when it settles.'}
+        expiresAt: {type: string, format: date-time, description: 'Cancel it if it has not begun by then.'}
     Receipt:
       type: object
       additionalProperties: false
@@ -540,6 +555,9 @@ components:
         createdAt: {type: string, format: date-time}
         receivedAt: {type: string, format: date-time}
         settledAt: {type: string, format: date-time}
+        command: {type: boolean, description: 'The text is one slash command of at most 500 bytes. It is typed as it is, at most once.'}
+        notify: {type: boolean, description: 'Raise an alert when it settles.'}
+        expiresAt: {type: string, format: date-time, description: 'Cancel it if it has not begun by then.'}
     ToolCall:
       type: object
       additionalProperties: false
@@ -567,7 +585,7 @@ components:
       additionalProperties: false
       required: [kind, turn, attempt]
       properties:
-        kind: {type: string, enum: [turn-started, received, tool-started, tool-ended, answered, interrupted, failed, broken, background-lost]}
+        kind: {type: string, enum: [turn-started, received, tool-started, tool-ended, answered, interrupted, failed, broken, background-lost, background-suspended]}
         at: {type: string, format: date-time}
         turn: {type: string, description: 'A message id, or an id that starts with t-.'}
         attempt: {type: integer}
@@ -585,6 +603,7 @@ components:
         landed: {type: boolean, description: 'The conversation holds the prompt.'}
         recovered: {type: array, items: {$ref: '#/components/schemas/Recovered'}}
         results: {type: boolean, description: 'A result in the conversation has no answer yet.'}
+        suspended: {type: boolean, description: 'A suspension ended it, so even a scheduled run goes on.'}
         free: {type: boolean, description: 'Spends no attempt.'}
         calls: {type: array, items: {$ref: '#/components/schemas/ToolCall'}}
     Order:
@@ -610,6 +629,7 @@ components:
       required: [text]
       properties:
         text: {type: string}
+        command: {type: boolean, description: 'The text is a slash command, to be typed with no frame.'}
         once: {type: boolean, description: 'A scheduled run: if its turn breaks, nobody continues it.'}
         guarded: {type: boolean, description: 'A message from a platform: if its turn breaks, only the daemon continues it.'}
         repeat: {type: boolean, description: 'This attempt had already begun.'}
@@ -913,6 +933,33 @@ components:
       required: [before]
       properties:
         before: {type: string, format: date-time}
+    Report:
+      type: object
+      additionalProperties: false
+      required: [finished, failed, recovered]
+      properties:
+        finished: {$ref: '#/components/schemas/Section'}
+        failed: {$ref: '#/components/schemas/Section'}
+        recovered: {$ref: '#/components/schemas/Section'}
+    Section:
+      type: object
+      additionalProperties: false
+      required: [counts, entries]
+      properties:
+        counts: {type: object, additionalProperties: {type: integer}, description: 'All that belongs here, by subject.'}
+        entries: {type: array, items: {$ref: '#/components/schemas/ReportEntry'}, description: 'The newest, oldest first.'}
+    ReportEntry:
+      type: object
+      additionalProperties: false
+      required: [subject, at, state]
+      properties:
+        subject: {type: string, enum: [message, task, workflow, scheduled run]}
+        id: {$ref: '#/components/schemas/ID'}
+        agent: {$ref: '#/components/schemas/AgentName'}
+        at: {type: string, format: date-time}
+        state: {type: string}
+        title: {type: string}
+        reason: {type: string}
     Pruned:
       type: object
       additionalProperties: false

@@ -22,6 +22,8 @@ const (
 	CrashLoop       Key = "crash-loop"
 	SessionReplaced Key = "session-replaced"
 	MessageFailed   Key = "message-failed"
+	MessageSettled  Key = "message-settled"
+	BudgetReached   Key = "budget-reached"
 	LongToolCall    Key = "long-tool-call"
 	RespawnBlocked  Key = "respawn-blocked"
 	WatcherStale    Key = "watcher-stale"

@@ -142,6 +142,13 @@ func (s Store) Active() ([]Alert, error) {
 // List returns every alert, oldest first.
 func (s Store) List() ([]Alert, error) { return s.list(open, ended, history) }
 
+// Since returns the alerts that are open, or have ended since t, oldest first.
+// It reads no record that was last written before then.
+func (s Store) Since(t time.Time) ([]Alert, error) {
+	alerts, err := s.listSince(t, open, ended, history)
+	return slices.DeleteFunc(alerts, func(a Alert) bool { return !a.Open() && a.EndedAt().Before(t) }), err
+}
+
 // Unarchived returns the alerts that a channel may still owe news of.
 func (s Store) Unarchived() ([]Alert, error) { return s.list(open, ended) }
 
@@ -202,7 +209,9 @@ func (s Store) find(a Alert) (string, Alert, error) {
 	return path, now, err
 }
 
-func (s Store) list(folders ...folder) ([]Alert, error) {
+func (s Store) list(folders ...folder) ([]Alert, error) { return s.listSince(time.Time{}, folders...) }
+
+func (s Store) listSince(t time.Time, folders ...folder) ([]Alert, error) {
 	var errs []error
 	newest := map[ID]Alert{} // A record that moves meanwhile is seen twice.
 	for _, f := range folders {
@@ -213,6 +222,12 @@ func (s Store) list(folders ...folder) ([]Alert, error) {
 		for _, entry := range entries {
 			if !strings.HasSuffix(entry.Name(), extension) {
 				continue
+			}
+			if f == history {
+				// A file's time is coarser than the clock.
+				if info, err := entry.Info(); err == nil && info.ModTime().Add(time.Second).Before(t) {
+					continue
+				}
 			}
 			if a, err := read(s.Path(string(f), entry.Name())); err == nil {
 				newest[a.ID] = a

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"strings"
 	"time"
 	"unicode"
@@ -51,6 +52,10 @@ type Message struct {
 	CreatedAt  time.Time  `json:"createdAt"`
 	ReceivedAt time.Time  `json:"receivedAt,omitzero"`
 	SettledAt  time.Time  `json:"settledAt,omitzero"`
+	// The rest is as in its Send.
+	Command   bool      `json:"command,omitempty"`
+	Notify    bool      `json:"notify,omitempty"`
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
 // Send asks the daemon to store a message.
@@ -60,6 +65,13 @@ type Send struct {
 	Key string `json:"key,omitempty"`
 	// Now interrupts the open turn and goes ahead of ordinary messages.
 	Now bool `json:"now,omitempty"`
+	// Command makes Text a slash command, which is typed as it is, at most once.
+	// Only the owner's own command line may set it.
+	Command bool `json:"command,omitempty"`
+	// Notify asks for an alert when the message settles.
+	Notify bool `json:"notify,omitempty"`
+	// ExpiresAt cancels the message if it has not begun by then.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
 // Validate refuses a message that cannot be delivered as it was written.
@@ -71,6 +83,10 @@ func (s Send) Validate() error {
 		return Errorf(Invalid, "the message is not valid UTF-8: convert it first, for example with iconv")
 	case !strings.ContainsFunc(s.Text, visible):
 		return Errorf(Invalid, "the message is empty")
+	case !s.ExpiresAt.IsZero() && s.ExpiresAt.UnixMicro() <= 0:
+		return Errorf(Invalid, "the time at which the message expires lies before 1970")
+	case s.Command:
+		return cmp.Or(validateCommand(s.Text), validateKey(s.Key))
 	}
 	return validateKey(s.Key)
 }

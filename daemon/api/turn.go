@@ -52,6 +52,8 @@ type Claim struct {
 	Text string `json:"text"`
 	// Repeat is set when this attempt had been claimed before.
 	Repeat bool `json:"repeat,omitempty"`
+	// Command is set when Text is a slash command, to be typed with no frame.
+	Command bool `json:"command,omitempty"`
 	// Once is set for a scheduled run. If its turn breaks, nobody continues it.
 	Once bool `json:"once,omitempty"`
 	// Guarded is set for a platform's message. Only the daemon can tell whether
@@ -81,6 +83,8 @@ const (
 	// BackgroundLost means that the process died which would have reported on
 	// the background work that this answered turn left running.
 	BackgroundLost FactKind = "background-lost"
+	// BackgroundSuspended is that loss when a suspension caused it.
+	BackgroundSuspended FactKind = "background-suspended"
 )
 
 // Fact is one thing that the watcher saw. Storing it again changes nothing.
@@ -107,6 +111,8 @@ type Break struct {
 	// Free is set when the break is no fault of the turn, as in an outage or
 	// after `rouse down`, and so spends none of its attempts.
 	Free bool `json:"free,omitempty"`
+	// Suspended is set when a suspension ended it. Then any turn goes on.
+	Suspended bool `json:"suspended,omitempty"`
 	// Calls are all the tool calls whose end the model may not know.
 	Calls []ToolCall `json:"calls,omitempty"`
 	// Recovered and Results are the daemon's to add: the delegations that take

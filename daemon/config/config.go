@@ -20,6 +20,7 @@ type Config struct {
 	Delegation Delegation `key:"delegation"`
 	Workflows  Workflows  `key:"workflows"`
 	Metrics    Metrics    `key:"metrics"`
+	Budget     Budget     `key:"budget"`
 	Telegram   Telegram   `key:"telegram"`
 	// Accounts is the one section whose keys the user names.
 	Accounts Accounts
@@ -36,6 +37,12 @@ type Config struct {
 // Metrics is the settings of the one network port that rouse can open.
 type Metrics struct {
 	Listen Address `key:"listen" doc:"Where the watcher serves /metrics, as HOST:PORT. A port alone means 127.0.0.1. Nothing listens without it."`
+}
+
+// Budget limits the tokens of each agent that the user started, with its children.
+type Budget struct {
+	Tokens int           `key:"tokens" default:"0" zero:"ok" doc:"The input, cache-write and output tokens within one period at which an agent is suspended. 0 sets no budget."`
+	Period time.Duration `key:"period_seconds" default:"86400" doc:"How far back the budget counts."`
 }
 
 // Delegation is the settings of child agents.

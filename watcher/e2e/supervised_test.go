@@ -82,7 +82,7 @@ func (s *supervised) configure(layers ...settings) {
 	}
 	text := "alerts.webhook.url: " + s.webhook + "\n"
 	for key, value := range all {
-		if !strings.HasPrefix(key, "monitor.") {
+		if !strings.HasPrefix(key, "monitor.") && !strings.HasPrefix(key, "budget.") {
 			key = "monitor.watcher." + key
 		}
 		text += fmt.Sprintf("%s: %q\n", key, value)

@@ -152,7 +152,7 @@ func (d *daemon) routes() []server.Routes {
 	return []server.Routes{
 		server.Messages(d.store), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes),
 		server.Workflows(d.workflows), server.Schedules(d.schedules), system.Routes(),
-		server.Plugins(d.plugins),
+		server.Plugins(d.plugins), server.Report(d.db),
 	}
 }
 

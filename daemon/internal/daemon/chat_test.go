@@ -144,7 +144,7 @@ func TestRolesDecideWhoMayDoWhat(t *testing.T) {
 	testkit.Check(t, c.Register(c.ctx, "private"))
 	c.bot.Say(stranger, "hello")
 	c.bot.Say(stranger, "/help")
-	for _, command := range []string{"/now x", "/status", "/why", "/restart", "/allow abc", "/deny abc"} {
+	for _, command := range []string{"/now x", "/status", "/why", "/suspend", "/resume all", "/restart", "/allow abc", "/deny abc"} {
 		c.isTold(member, command, "only an owner")
 	}
 	c.isTold(member, "/agent private", "may not message")

@@ -16,6 +16,7 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/store"
+	"rouse/daemon/internal/turns"
 	"rouse/daemon/service"
 )
 
@@ -26,7 +27,8 @@ const (
 	flushLimit = 2 * time.Minute
 )
 
-// loop dispatches what no request sets off: the daemon's alerts.
+// loop dispatches what no request sets off: the daemon's alerts, and the
+// deadlines of messages.
 type loop struct {
 	*daemon
 	alerts alert.Store
@@ -34,7 +36,7 @@ type loop struct {
 	// staleSince is zero while the watcher is fresh. absent follows it late.
 	staleSince time.Time
 	absent     bool
-	// owed is set while a failure may be waiting for its alert.
+	// owed is set while an ending may be waiting for its alert.
 	owed    bool
 	failing bool
 }
@@ -62,7 +64,7 @@ func (l *loop) run(ctx context.Context) {
 			due = time.Now().Add(l.options.Tick)
 			tick.Reset(l.options.Tick)
 		}
-		err := l.monitor.SlowSync("alert sweep", func() error { return errors.Join(l.checkWatcher(time.Now()), l.tellFailures()) })
+		err := l.monitor.SlowSync("alert sweep", func() error { return errors.Join(l.checkWatcher(time.Now()), l.store.Expire(), l.tellEndings()) })
 		if err != nil && !l.failing {
 			l.log.Error("cannot record an alert yet", zap.Error(err))
 		}
@@ -116,16 +118,20 @@ func (l *loop) checkWatcher(now time.Time) error {
 	return nil
 }
 
-func (l *loop) tellFailures() error {
+func (l *loop) tellEndings() error {
 	if !l.owed {
 		return nil
 	}
-	err := l.store.TellFailures(func(f store.Failure) error {
+	err := l.store.TellEndings(func(f store.Ending) error {
 		if l.absent {
 			defer l.flush.Ring()
 		}
-		// Why it failed can quote the agent, so that stays in the local record.
-		return l.alerts.Record(alert.Alert{Agent: f.Agent, Key: alert.MessageFailed, Reason: f.Summary(), Detail: f.Reason}, string(f.Turn))
+		key := alert.MessageSettled
+		if f.State == turns.Failed {
+			key = alert.MessageFailed
+		}
+		// Why it ended can quote the agent, so that stays in the local record.
+		return l.alerts.Record(alert.Alert{Agent: f.Agent, Key: key, Reason: f.Summary(), Detail: f.Reason}, string(f.Turn))
 	})
 	l.owed = err != nil
 	return err

@@ -41,6 +41,7 @@ func TestWireTypesHaveTheFieldsOfTheContract(t *testing.T) {
 		api.Delivery{}, api.Claim{}, api.Change{}, api.RunTask{}, api.Task{}, api.Restart{}, api.RestartReply{},
 		api.Interval{}, api.Backup{}, api.Prune{}, api.Pruned{}, api.Metrics{}, api.Integrity{},
 		api.Plugin{}, api.Plugins{}, api.ChangePlugin{}, api.PluginChanged{},
+		api.Report{}, api.Section{}, api.ReportEntry{},
 		api.AgentTask{}, api.Delegate{}, api.Delegated{}, api.Printed{}, api.Recovered{}, api.Child{}, api.Sandbox{}, api.RemoveSandbox{},
 		api.Starter{}, api.WorkflowFile{}, api.RunWorkflow{}, api.RetryWorkflow{}, api.Workflow{}, api.Step{},
 		api.When{}, api.Work{}, api.AddSchedule{}, api.Schedule{}, api.ScheduledRun{},
@@ -188,6 +189,7 @@ func useTheRest(w *world) {
 	testkit.Equal(t, "slow intervals", len(testkit.Call(w.Slow(w.ctx)).OK(t)) > 0, true)
 	testkit.Call(w.Metrics(w.ctx)).OK(t)
 	testkit.Equal(t, "damage", testkit.Call(w.Check(w.ctx)).OK(t).Damage, "")
+	testkit.Call(w.Report(w.ctx, time.Now().Add(-time.Hour), 5)).OK(t)
 	testkit.Call(w.Backup(w.ctx, w.home.Path("copy.db"))).OK(t)
 	testkit.Call(w.Prune(w.ctx, time.Now())).OK(t)
 	testkit.Call(w.Prune(w.ctx, time.Time{})).Fails(t, api.Invalid, "needs the time")

@@ -5,6 +5,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/schedule"
 	"rouse/daemon/internal/workflow"
@@ -18,11 +19,11 @@ func (d *daemon) addUnattended() {
 	}
 	d.workflows = workflow.New(workflow.Parts{
 		DB: d.db, Log: d.log, Home: d.home, Store: d.store, Tasks: d.tasks, Delegator: d.delegator,
-		Authority: d.authority, Off: off, NextID: d.tasks.NextID,
+		Authority: d.authority, Brake: d.brake, Off: off, NextID: d.tasks.NextID,
 	})
 	d.schedules = schedule.New(schedule.Parts{
 		DB: d.db, Log: d.log, Home: d.home, Store: d.store, Tasks: d.tasks, Delegator: d.delegator, Workflows: d.workflows,
-		Authority: d.authority, NextID: d.tasks.NextID, Now: d.options.Now, Recheck: d.options.Recheck,
+		Authority: d.authority, Brake: d.brake, NextID: d.tasks.NextID, Now: d.options.Now, Recheck: d.options.Recheck,
 		Notify: func(a alert.Alert, once string) error {
 			defer d.flush.Ring()
 			return alert.Open(d.home).Logged(d.log).Record(a, once)
@@ -41,4 +42,16 @@ func (d *daemon) authority(q db.Querier, starter api.Starter) error {
 		return api.Errorf(api.NotFound, "the agent %s, which asked for it, is gone", starter.Agent)
 	}
 	return err
+}
+
+// brake returns the state of the brake that holds a starter's work.
+func (d *daemon) brake(starter api.Starter) brake.State {
+	root, err := d.store.Root(starter.Agent)
+	switch {
+	case err != nil:
+		return brake.State{By: brake.ByDamage}
+	case root == "":
+		return brake.State{}
+	}
+	return brake.Of(d.home, root).Read()
 }

@@ -23,13 +23,15 @@ const (
 	Status  Command = "status"
 	Why     Command = "why"
 	Restart Command = "restart"
+	Suspend Command = "suspend"
+	Resume  Command = "resume"
 	Allow   Command = "allow"
 	Deny    Command = "deny"
 	// NotText stands for a picture or a file.
 	NotText Command = "(not text)"
 )
 
-var ownersOnly = []Command{Now, Status, Why, Restart, Allow, Deny}
+var ownersOnly = []Command{Now, Status, Why, Suspend, Resume, Restart, Allow, Deny}
 
 const (
 	memberHelp = `Write to me, and the agent answers.
@@ -39,6 +41,8 @@ const (
 /now TEXT interrupts it, and goes first
 /status lists the agents
 /why [NAME] explains what an agent is doing
+/suspend [NAME|all] stops an agent with its children and schedules
+/resume [NAME|all] lets it go on
 /restart restarts the daemon; the agents keep working`
 )
 
@@ -71,6 +75,8 @@ func (r request) obey(tx *db.Tx) (errand, error) {
 			return nil, err
 		}
 		return r.ask("why", string(agent)), nil
+	case Suspend, Resume:
+		return r.brake(tx, argument)
 	case Allow, Deny:
 		if argument == "" || strings.HasPrefix(argument, "-") {
 			return nil, api.Errorf(api.Invalid, "/%s takes the id of an alert", r.Command)
@@ -125,6 +131,19 @@ func (r request) stop(tx *db.Tx, name api.AgentName) error {
 		return err
 	}
 	return r.link.hub.Store.InterruptTurn(tx, agent, turn)
+}
+
+// brake suspends or resumes the named agent, all of them, or the chat's own.
+func (r request) brake(tx *db.Tx, name string) (errand, error) {
+	agent, err := r.agent(tx, api.AgentName(name))
+	// A phone turns two hyphens into a dash.
+	if err != nil && strings.EqualFold(strings.TrimLeft(name, "-–—"), "all") {
+		return r.ask(string(r.Command), "--all"), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.ask(string(r.Command), string(agent)), nil
 }
 
 func (r request) ask(args ...string) errand {

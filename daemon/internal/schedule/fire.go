@@ -54,18 +54,27 @@ func (s *Scheduler) pass(ctx context.Context) (time.Time, error) {
 	ids, err := db.Read(s.db, func(q db.Querier) ([]db.ID, error) {
 		return db.All(q, db.Single[db.ID], "SELECT id FROM schedules WHERE next <= ? AND "+armed+" ORDER BY next", db.Time(s.parts.Now()))
 	})
+	held := false
 	for _, id := range ids {
-		// The schedule may have been removed meanwhile.
-		if fireErr := s.fire(ctx, id); !errors.Is(fireErr, db.ErrStale) {
+		switch fireErr := s.fire(ctx, id); {
+		case errors.Is(fireErr, errSuspended):
+			held = true
+		case !errors.Is(fireErr, db.ErrStale): // Or it was removed meanwhile.
 			err = errors.Join(err, fireErr)
 		}
 	}
-	err = errors.Join(err, s.tell())
+	if err = errors.Join(err, s.tell()); held {
+		// Nothing announces a resume.
+		return s.parts.Now().Add(time.Second), err
+	}
 	next, readErr := db.Read(s.db, func(q db.Querier) (db.Time, error) {
 		return db.Value[db.Time](q, "SELECT next FROM schedules WHERE "+armed+" ORDER BY next LIMIT 1")
 	})
 	return time.Time(next), errors.Join(err, readErr)
 }
+
+// errSuspended leaves a slot unspent, so that it fires once on the resume.
+var errSuspended = errors.New("its agent is suspended")
 
 // firing is a slot that has come. It stands for all that have come since.
 type firing struct {
@@ -87,6 +96,9 @@ func (s *Scheduler) fire(ctx context.Context, id db.ID) error {
 	now := s.parts.Now()
 	if f.schedule == 0 || now.Before(f.slot) {
 		return err
+	}
+	if s.parts.Brake(f.work.Starter).On() {
+		return errSuspended
 	}
 	var refusal error
 	switch f.next, refusal = following(f.when, now); {

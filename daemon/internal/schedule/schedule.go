@@ -11,6 +11,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/delegation"
@@ -30,6 +31,8 @@ type Parts struct {
 	Delegator *delegation.Delegator
 	Workflows *workflow.Engine
 	Authority workflow.Authority
+	// Brake says whether a starter is suspended.
+	Brake func(api.Starter) brake.State
 	// Notify tells the owner. Called again with the same once, it does nothing.
 	Notify func(a alert.Alert, once string) error
 	NextID func() db.ID

@@ -25,6 +25,9 @@ func (s *Store) Guard(ask func(db.Querier, api.AgentName, turns.Turn) (Leave, er
 }
 
 func (s *Store) leave(q db.Querier, agent api.AgentName, turn turns.Turn) (Leave, error) {
+	if terms, err := readTerms(q, turn); err != nil || terms.Overdue(turn, s.now()) {
+		return Leave{End: turns.Cancelled, Reason: turns.ExpiredReason}, err
+	}
 	if s.hooks.guard == nil || !turn.HasMessage() {
 		return Leave{}, nil
 	}

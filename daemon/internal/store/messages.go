@@ -40,9 +40,10 @@ func readMessage(q db.Querier, id api.MessageID) (api.Message, error) {
 	message, found, err := db.One(q, func(m *api.Message) []any {
 		return []any{
 			db.Shown(&m.ID), &m.Agent, &m.State, &m.Text, &m.Answer, &m.Reason, &m.Attempts,
-			(*db.Time)(&m.CreatedAt), (*db.Time)(&m.ReceivedAt), (*db.Time)(&m.SettledAt),
+			(*db.Time)(&m.CreatedAt), (*db.Time)(&m.ReceivedAt), (*db.Time)(&m.SettledAt), &m.Command, &m.Notify, (*db.Time)(&m.ExpiresAt),
 		}
-	}, `SELECT m.id, m.agent, m.state, text, answer, coalesce(reason, ''), coalesce(deliveries, 0), created_at, received_at, settled_at
+	}, `SELECT m.id, m.agent, m.state, text, answer, coalesce(reason, ''), coalesce(deliveries, 0), created_at, received_at, settled_at,
+			command, notify, expires_at
 		FROM messages m LEFT JOIN turns t ON t.agent = m.agent AND t.id = ? WHERE m.id = ?`, row.String(), row)
 	if err != nil {
 		return message, err

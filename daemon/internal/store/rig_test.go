@@ -105,7 +105,7 @@ func (r rig) interrupt() api.Interruption {
 }
 
 func (r rig) failures() (turns []api.TurnID) {
-	testkit.Check(r.t, r.TellFailures(func(f store.Failure) error { turns = append(turns, f.Turn); return nil }))
+	testkit.Check(r.t, r.TellEndings(func(f store.Ending) error { turns = append(turns, f.Turn); return nil }))
 	return turns
 }
 

@@ -73,9 +73,10 @@ func (s *Store) insert(tx *db.Tx, to api.AgentName, lane int, send api.Send, bri
 	now := s.now()
 	s.lastID = s.lastID.Next(now)
 	rows, err := tx.Exec(`
-		INSERT INTO messages (id, agent, key, lane, created_at, preview, text) VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?)
+		INSERT INTO messages (id, agent, key, lane, created_at, preview, text, command, notify, expires_at)
+		VALUES (?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (agent, key) WHERE key IS NOT NULL DO NOTHING`,
-		int64(s.lastID), string(to), send.Key, lane, now.UnixMicro(), brief, send.Text)
+		int64(s.lastID), string(to), send.Key, lane, now.UnixMicro(), brief, send.Text, send.Command, send.Notify, db.Time(send.ExpiresAt))
 	return s.lastID, rows > 0, err
 }
 
@@ -107,10 +108,10 @@ func repeated(tx *db.Tx, to api.AgentName, send api.Send, counts backlog) (api.R
 	var behind int
 	// A retry is near the end of the queue, so counting from there is cheap.
 	receipt, _, err := db.One(tx, func(r *api.Receipt) []any { return []any{db.Shown(&r.ID), &r.State, &sameText, &behind} }, `
-		SELECT id, state, text = ?,
+		SELECT id, state, text = ? AND command = ?,
 			(SELECT count(*) FROM messages WHERE agent = m.agent AND lane = m.lane AND id > m.id) +
 			CASE m.lane WHEN 0 THEN ? - 1 WHEN 1 THEN ? ELSE 0 END
-		FROM messages m WHERE agent = ? AND key = ?`, send.Text, counts.owed, counts.owed-counts.front, to, send.Key)
+		FROM messages m WHERE agent = ? AND key = ?`, send.Text, send.Command, counts.owed, counts.owed-counts.front, to, send.Key)
 	if err == nil && !sameText {
 		err = api.Errorf(api.Conflict, "the key %q already belongs to message %s, which has other text", send.Key, receipt.ID)
 	}

@@ -59,6 +59,8 @@ func (s *Store) apply(tx *db.Tx, agent api.AgentName, fact api.Fact) error {
 		return err
 	case fact.Kind == api.BackgroundLost && s.hooks.backgroundLost != nil:
 		return s.hooks.backgroundLost(tx, agent)
+	case fact.Kind == api.BackgroundSuspended:
+		return s.noteSuspendedWork(tx, agent, fact.Turn)
 	case !found && fact.Kind == api.TurnStarted:
 		return s.start(tx, agent, fact)
 	case !turn.Heeds(fact):
@@ -74,7 +76,9 @@ func (s *Store) apply(tx *db.Tx, agent api.AgentName, fact api.Fact) error {
 		return err
 	}
 	if fact.Kind == api.TurnBroken {
-		if once, err := s.once(tx, agent, turn.ID); once || err != nil {
+		once, onceErr := s.once(tx, agent, turn.ID)
+		terms, err := readTerms(tx, turn)
+		if err = cmp.Or(err, onceErr); err != nil || terms.Final(fact.Break, once) {
 			return cmp.Or(err, s.save(tx, agent, turn, turn.Stopped(turns.Interrupted, fact.At).After(fact)))
 		}
 	}

@@ -68,7 +68,7 @@ func (s *Store) save(tx *db.Tx, agent api.AgentName, before, after turns.Turn) e
 	if err == nil && after.State != turns.Running {
 		_, err = tx.Exec("UPDATE tool_calls SET state = 'interrupted' WHERE agent = ? AND turn = ? AND state = 'running'", agent, after.ID)
 	}
-	if err == nil && after.State == turns.Failed {
+	if err == nil && !after.Open() {
 		err = s.oweAlert(tx, agent, after)
 	}
 	tx.AfterCommit(func() {
@@ -136,8 +136,9 @@ func (s *Store) Claim(agent api.AgentName, delivery api.Delivery) (claim api.Cla
 }
 
 func (s *Store) claim(tx *db.Tx, agent api.AgentName, turn turns.Turn, guarded bool) (api.Claim, error) {
-	text, err := db.Value[string](tx, "SELECT text FROM messages WHERE id = ?", db.ParseID(turn.ID))
-	claim := api.Claim{Text: turn.Paste(text), Repeat: turn.State == turns.Running, Guarded: guarded}
+	var command bool
+	text, _, err := db.One(tx, func(text *string) []any { return []any{text, &command} }, "SELECT text, command FROM messages WHERE id = ?", db.ParseID(turn.ID))
+	claim := api.Claim{Text: turn.Paste(text), Repeat: turn.State == turns.Running, Guarded: guarded, Command: command && !turn.Continuation}
 	if err == nil && guarded {
 		text, err = passedNote(tx, agent, turn)
 		claim.Text = text + claim.Text

@@ -54,7 +54,7 @@ func TestLostMessageKeepsItsPlaceAndFailsAfterThreeAttempts(t *testing.T) {
 	}
 	r.ordered(api.Order{Delivery: &api.Delivery{Turn: api.TurnID(second), Attempt: 1}})
 	testkit.Equal(t, "warnings and errors", []int{r.logs.FilterLevelExact(zap.WarnLevel).Len(), r.logs.FilterLevelExact(zap.ErrorLevel).Len()}, []int{2, 1})
-	if r.TellFailures(func(store.Failure) error { return errors.New("no room") }) == nil {
+	if r.TellEndings(func(store.Ending) error { return errors.New("no room") }) == nil {
 		t.Fatal("a failure to tell was hidden")
 	}
 	testkit.Equal(t, "alerts", r.failures(), []api.TurnID{api.TurnID(first)})

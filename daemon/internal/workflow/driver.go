@@ -128,7 +128,7 @@ func (d *driver) watchDeadline(ctx context.Context, c change) {
 	}
 	ctx, d.deadlines[c.place] = context.WithCancel(ctx)
 	d.helpers.Go(func() {
-		if !wait(ctx, min(limit, time.Until(c.startedAt.Add(limit)))) {
+		if !wait(ctx, min(limit, time.Until(c.startedAt.Add(limit)))) || d.plan.Steps[c.place].forAgent() && !d.awaitActive(ctx, c.startedAt, limit) {
 			return
 		}
 		d.write(ctx, func(tx *db.Tx) error {
@@ -141,6 +141,31 @@ func (d *driver) watchDeadline(ctx context.Context, c change) {
 	})
 }
 
+// awaitActive waits on for as long as a step's child has been suspended. It
+// reports whether the child has had all of its time before ctx ended.
+func (d *driver) awaitActive(ctx context.Context, from time.Time, limit time.Duration) bool {
+	for {
+		left := limit - d.parts.Brake(d.starter).Active(from, time.Now())
+		if left <= 0 || left > limit {
+			return true
+		}
+		if !wait(ctx, max(left, retryPause)) {
+			return false
+		}
+	}
+}
+
+// awaitResume reports whether a pending step may start. It waits while the
+// starter is suspended, until the workflow or the daemon ends.
+func (d *driver) awaitResume(ctx context.Context) bool {
+	for d.parts.Brake(d.starter).On() {
+		if !wait(ctx, retryPause) {
+			return false
+		}
+	}
+	return true
+}
+
 // launch starts a pending step, or fails it if it can never start.
 func (d *driver) launch(ctx context.Context, s stepID) {
 	start := d.startCommand
@@ -148,6 +173,9 @@ func (d *driver) launch(ctx context.Context, s stepID) {
 		start = d.startChild
 	}
 	d.persist(ctx, func() error {
+		if !d.awaitResume(ctx) {
+			return ctx.Err()
+		}
 		refusal := start(ctx, s)
 		if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) {
 			return refusal

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/daemon/event"
 	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
@@ -35,6 +36,8 @@ type Parts struct {
 	Tasks     *tasks.Runner
 	Delegator *delegation.Delegator
 	Authority Authority
+	// Brake says whether a starter is suspended.
+	Brake func(api.Starter) brake.State
 	// Off, if set, is why no workflow may run.
 	Off error
 	// NextID gives out ids that no task has.

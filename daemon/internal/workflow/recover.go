@@ -30,6 +30,8 @@ type left struct {
 	id      db.ID
 	starter api.Starter
 	parked  bool
+	// suspended is set if its starter is, so that it could not have got anywhere.
+	suspended bool
 	// resumes were spent since resumedAt steps had succeeded.
 	resumes, resumedAt, succeeded int
 	// commands and children count the steps that were running.
@@ -37,7 +39,7 @@ type left struct {
 }
 
 // attempt numbers this resume among those since the workflow last got anywhere.
-// It is 0 after a pause. A crash that found it waiting for children costs none.
+// It is 0 after a pause. A crash that found it waiting for children or a resume costs none.
 func (l left) attempt() int {
 	spent := l.resumes
 	if l.succeeded > l.resumedAt {
@@ -46,7 +48,7 @@ func (l left) attempt() int {
 	switch {
 	case l.parked:
 		return 0
-	case l.children > 0 && l.commands == 0:
+	case (l.children > 0 || l.suspended) && l.commands == 0:
 		return spent
 	}
 	return spent + 1
@@ -77,6 +79,7 @@ func (e *Engine) Recover(tx *db.Tx) (recovery.Claimed, error) {
 }
 
 func (e *Engine) claim(tx *db.Tx, l left) error {
+	l.suspended = e.parts.Brake(l.starter).On()
 	attempt := l.attempt()
 	err := tx.Guarded("UPDATE workflows SET parked = 0, resumes = ?, resumed_at = ? WHERE id = ?", attempt, l.succeeded, l.id)
 	if err == nil {

@@ -27,6 +27,9 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		upCommand(),
 		downCommand(),
+		suspendCommand(),
+		resumeCommand(),
+		respawnCommand(),
 		attachCommand(),
 		sendCommand(),
 		queueCommand(),
@@ -40,6 +43,7 @@ func commands() []*cli.Command {
 		scheduleCommand(),
 		statusCommand(),
 		topCommand(),
+		reportCommand(),
 		whyCommand(),
 		logCommand(),
 		eventsCommand(),

@@ -54,14 +54,19 @@ func down(ctx context.Context, c call) error {
 }
 
 func (c call) agentsToStop() ([]api.AgentName, error) {
+	if c.Bool("quit") && !c.Bool("all") {
+		return nil, usage(c.Context, "--quit needs --all")
+	}
+	return c.namedOrAll()
+}
+
+// namedOrAll returns the agents that NAME or --all means.
+func (c call) namedOrAll() ([]api.AgentName, error) {
 	if c.Bool("all") {
 		if _, err := words(c.Context, 0, 0); err != nil {
 			return nil, err
 		}
 		return c.ownAgents()
-	}
-	if c.Bool("quit") {
-		return nil, usage(c.Context, "--quit needs --all")
 	}
 	name, err := c.agentArgument()
 	if err != nil {
@@ -70,10 +75,15 @@ func (c call) agentsToStop() ([]api.AgentName, error) {
 	return []api.AgentName{name}, c.mustExist(name)
 }
 
-// stop has the watcher stop an agent, or stands in for one that is not running.
 func (c call) stop(ctx context.Context, name api.AgentName) error {
+	return c.withWatcher(ctx, func() (supervise.Report, error) { return c.watcher.Down(ctx, name) },
+		func(w *supervise.Watcher) error { return w.Down(ctx, name) })
+}
+
+// withWatcher asks the watcher, or stands in for one that is not running.
+func (c call) withWatcher(ctx context.Context, ask func() (supervise.Report, error), standIn func(*supervise.Watcher) error) error {
 	_, err := retry(ctx, c, writePatience, func() (supervise.Report, error) {
-		r, err := c.watcher.Down(ctx, name)
+		r, err := ask()
 		if api.KindOf(err) != api.Unavailable {
 			return r, err
 		}
@@ -82,7 +92,7 @@ func (c call) stop(ctx context.Context, name api.AgentName) error {
 		if loadErr != nil {
 			cfg = config.Default()
 		}
-		if own := c.asWatcher(cfg, func(w *supervise.Watcher) error { return w.Down(ctx, name) }); !errors.Is(own, home.ErrRunning) {
+		if own := c.asWatcher(cfg, standIn); !errors.Is(own, home.ErrRunning) {
 			return r, own
 		}
 		return r, err

@@ -83,7 +83,7 @@ func show(ctx context.Context, c call) error {
 	for _, moment := range []struct {
 		name string
 		at   time.Time
-	}{{"stored", m.CreatedAt}, {"received", m.ReceivedAt}, {"settled", m.SettledAt}} {
+	}{{"stored", m.CreatedAt}, {"received", m.ReceivedAt}, {"expires", m.ExpiresAt}, {"settled", m.SettledAt}} {
 		if !moment.at.IsZero() {
 			rows = append(rows, []string{moment.name, moment.at.Local().Format(time.DateTime)})
 		}

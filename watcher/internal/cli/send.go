@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/urfave/cli/v2"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"rouse/daemon/api"
+	"rouse/daemon/config"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/supervise"
 )
@@ -29,6 +31,9 @@ func sendCommand() *cli.Command {
 			&cli.StringFlag{Name: "to", Usage: "the agent's `NAME`"},
 			&cli.StringFlag{Name: "key", Usage: "sending again with the same `KEY` gives the same message, not a second one"},
 			switchFlag("now", "interrupt the open turn, and go first"),
+			switchFlag("notify", "raise an alert when it settles; the alert holds none of its text"),
+			&cli.StringFlag{Name: "expires", Usage: "cancel it if it has not begun within `D`"},
+			&cli.StringFlag{Name: "command", Usage: "in place of TEXT, run the slash command `LINE`, such as /compact, at most once"},
 			&cli.StringFlag{Name: "wait", Usage: "wait for `STATE`: received, or answered, which prints the answer instead of the id"},
 			timeoutFlag(),
 			jsonFlag(),
@@ -60,7 +65,9 @@ func send(ctx context.Context, c call) error {
 	if !c.Bool("json") && until != api.Answered {
 		c.printf("%s\n", receipt.ID)
 	}
-	c.noteWait(ctx, to, receipt)
+	if c.noteWait(ctx, to, receipt); request.Notify {
+		c.noteNoPush()
+	}
 	if until == "" {
 		if c.Bool("json") {
 			return printJSON(c, receipt)
@@ -87,13 +94,33 @@ func (c call) recipient() (api.AgentName, error) {
 }
 
 func (c call) sendRequest() (api.Send, error) {
-	text, err := c.text()
-	if err != nil {
-		return api.Send{}, err
+	request := api.Send{Now: c.Bool("now"), Notify: c.Bool("notify"), Command: c.IsSet("command")}
+	within, err := duration(c.Context, "expires")
+	switch {
+	case err != nil:
+	case !request.Command:
+		request.Text, err = c.text()
+	case c.Args().Present():
+		err = usage(c.Context, "--command takes the place of TEXT: quote the command and its arguments as one")
+	default:
+		request.Text = strings.TrimSpace(c.String("command"))
 	}
-	key, err := c.key()
-	request := api.Send{Text: text, Key: key, Now: c.Bool("now")}
+	if err != nil {
+		return request, err
+	}
+	if within > 0 {
+		request.ExpiresAt = time.Now().Add(within)
+	}
+	request.Key, err = c.key()
 	return request, cmp.Or(err, request.Validate())
+}
+
+// noteNoPush warns that a notice will not leave this machine.
+func (c call) noteNoPush() {
+	cfg, err := config.Load(c.home, os.Getenv)
+	if a := cfg.Alerts; err == nil && a.Ntfy.URL == "" && a.Webhook.URL == "" && a.Command == "" && a.GitHub.Repo == "" {
+		c.note("no push channel is set under alerts in %s, so the notice will only ring the tmux bell", c.home.ConfigFile)
+	}
 }
 
 // text returns a command's TEXT, which for - is its standard input.

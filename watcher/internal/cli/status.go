@@ -13,9 +13,11 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/meter"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/signals"
 	"rouse/watcher/internal/supervise"
@@ -61,21 +63,23 @@ type status struct {
 }
 
 type agentStatus struct {
-	Name     api.AgentName    `json:"name"`
-	Dir      string           `json:"dir"`
-	Parent   api.AgentName    `json:"parent,omitempty"`
-	Kind     kinds.Name       `json:"kind"`
-	State    supervise.State  `json:"state"`
-	PID      *int             `json:"pid"`
-	Pane     *tmux.PaneID     `json:"pane"`
-	Session  kinds.Session    `json:"session"`
-	Verdict  liveness.Verdict `json:"verdict"`
-	Reason   liveness.Reason  `json:"reason"`
-	Queued   *int             `json:"queued"`
-	Open     api.MessageID    `json:"open,omitempty"`
-	Respawns int              `json:"respawns"`
-	Waiting  liveness.Wait    `json:"waitingFor,omitempty"`
-	Problem  string           `json:"problem,omitempty"`
+	Name        api.AgentName    `json:"name"`
+	Dir         string           `json:"dir"`
+	Parent      api.AgentName    `json:"parent,omitempty"`
+	Kind        kinds.Name       `json:"kind"`
+	State       supervise.State  `json:"state"`
+	PID         *int             `json:"pid"`
+	Pane        *tmux.PaneID     `json:"pane"`
+	Session     kinds.Session    `json:"session"`
+	Verdict     liveness.Verdict `json:"verdict"`
+	Reason      liveness.Reason  `json:"reason"`
+	Queued      *int             `json:"queued"`
+	Open        api.MessageID    `json:"open,omitempty"`
+	Respawns    int              `json:"respawns"`
+	Tokens      meter.Reading    `json:"tokens"`
+	SuspendedBy brake.Cause      `json:"suspendedBy,omitempty"`
+	Waiting     liveness.Wait    `json:"waitingFor,omitempty"`
+	Problem     string           `json:"problem,omitempty"`
 
 	report supervise.Report
 }
@@ -122,6 +126,7 @@ func describeAgent(r supervise.Report, owed []api.Agent) agentStatus {
 	a := agentStatus{
 		Name: r.Name, Dir: r.Spec.Dir, Parent: r.Spec.Parent, Kind: r.Spec.Kind, State: r.State, Session: r.Session, Respawns: r.Respawns,
 		Verdict: r.Decision.Verdict, Reason: r.Decision.Reason, Waiting: r.Decision.Wait, Problem: r.Problem, report: r,
+		Tokens: r.Tokens, SuspendedBy: r.Brake.By,
 	}
 	if r.PID != 0 {
 		a.PID, a.Pane = &r.PID, &r.Pane
@@ -154,14 +159,14 @@ func (c call) printStatus(s status) error {
 		}
 		return strconv.Itoa(*n)
 	}
-	rows := [][]string{{"AGENT", "STATE", "VERDICT", "QUEUED", "RESPAWNS", "PID", "DIR"}}
+	rows := [][]string{{"AGENT", "STATE", "VERDICT", "QUEUED", "TOKENS", "RESPAWNS", "PID", "DIR"}}
 	var remarks []string
 	for _, a := range s.Agents {
 		verdict := cmp.Or(string(a.Verdict), "-")
 		if a.Verdict != "" && (a.Verdict != liveness.Healthy || a.State == supervise.StateHeld || a.State == supervise.StateBlocked) {
 			verdict += " " + string(a.Reason)
 		}
-		rows = append(rows, []string{string(a.Name), string(a.State), verdict, number(a.Queued), strconv.Itoa(a.Respawns), number(a.PID), c.short(a.Dir)})
+		rows = append(rows, []string{string(a.Name), string(a.State), verdict, number(a.Queued), tokensCell(a.Tokens), strconv.Itoa(a.Respawns), number(a.PID), c.short(a.Dir)})
 		if a.Problem != "" {
 			remarks = append(remarks, fmt.Sprintf("%s: %s", a.Name, a.Problem))
 		}
@@ -177,4 +182,13 @@ func (c call) printStatus(s status) error {
 		c.hang("", "\n"+strings.Join(remarks, "\n"))
 	}
 	return err
+}
+
+// tokensCell shows the tokens of the kinds that a budget counts, and how much of
+// the budget is used if there is one.
+func tokensCell(t meter.Reading) string {
+	if t.Budget == 0 {
+		return explain.Count(t.Counted())
+	}
+	return fmt.Sprintf("%s (%d%%)", explain.Count(t.Counted()), t.Spent*100/t.Budget)
 }

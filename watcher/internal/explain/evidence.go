@@ -2,9 +2,11 @@ package explain
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
+	"rouse/daemon/brake"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/record"
@@ -22,6 +24,7 @@ func evidence(r supervise.Report, watched bool, now time.Time) []string {
 	if r.Problem != "" {
 		lines = append(lines, r.Problem)
 	}
+	lines = append(lines, controls(r, now)...)
 	if !watched || r.PID == 0 {
 		return lines
 	}
@@ -121,4 +124,36 @@ func Files(f liveness.Files, now time.Time) []string {
 		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("a turn failed %s (%s): %.200s", Ago(m.At, now), m.Category, m.Text), ": "))
 	}
 	return lines
+}
+
+// controls lists what the user's brake, budget and requests say.
+func controls(r supervise.Report, now time.Time) (lines []string) {
+	switch r.Brake.By {
+	case brake.ByUser:
+		lines = append(lines, "it was suspended on request "+Ago(r.Brake.Since, now))
+	case brake.ByBudget:
+		lines = append(lines, "it was suspended "+Ago(r.Brake.Since, now)+", and its budget is spent")
+	case brake.ByDamage:
+		lines = append(lines, "its brake file cannot be read, which counts as suspended")
+	}
+	if t := r.Tokens; t.Budget > 0 {
+		lines = append(lines, fmt.Sprintf("budget: %s of %s tokens used", Count(t.Spent), Count(t.Budget)))
+	}
+	if r.Facts.Respawn && r.RespawnWait != "" {
+		lines = append(lines, "a respawn was asked for, and waits for "+string(r.RespawnWait))
+	}
+	return lines
+}
+
+// Count writes a number of tokens in a few characters.
+func Count(n int64) string {
+	switch {
+	case n >= 999_950_000:
+		return fmt.Sprintf("%.1fG", float64(n)/1e9)
+	case n >= 999_950:
+		return fmt.Sprintf("%.1fM", float64(n)/1e6)
+	case n >= 1000:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return strconv.FormatInt(n, 10)
 }

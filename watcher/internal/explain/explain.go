@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"rouse/daemon/brake"
 	"rouse/daemon/config"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
@@ -37,6 +38,7 @@ const (
 var wordings = map[liveness.Reason]wording{
 	liveness.TakenDown:    {"is stopped", "nothing; its queue is kept", "`rouse up {name}` starts it on its session"},
 	liveness.PersonQuit:   {"is stopped, because a person quit it", "nothing; its queue is kept", "`rouse up {name}` starts it on its session"},
+	liveness.Suspended:    {"is suspended", "starts nothing for it: no turn, child, workflow step or scheduled run; all that it is owed is kept", "`rouse resume {root}` goes on where it stopped"},
 	liveness.TaskEnded:    {"is a child whose task has ended", "stops it and forgets it", nothing},
 	liveness.ParentDown:   {"is stopped, because its parent is", "starts it again with its parent; its task stays open", "`rouse up` for its parent, or `rouse task cancel`"},
 	liveness.AwaitingWord: {"is a child that waits for the daemon's word to start", "starts it once the daemon runs, and has checked its worktree if it has one", "`rouse status` shows whether the daemon is up"},
@@ -71,6 +73,7 @@ var causes = map[liveness.Reason]string{
 	liveness.ResubmitFailed:     "it reacted neither to a paste nor to its repeat",
 	liveness.CredentialsChanged: "the login had changed, which only a new process picks up",
 	liveness.TurnRejected:       "the API rejected its turn, which a new process may mend",
+	liveness.Requested:          "that was asked for",
 	liveness.ContextFull:        "its context was still full after compacting",
 }
 
@@ -92,7 +95,7 @@ func Agent(r supervise.Report, watched bool, cfg config.Watcher, now time.Time) 
 	if r.Turn != nil {
 		hung = When(r.Turn.ProgressAt.Add(cfg.TurnHung), now)
 	}
-	fill := strings.NewReplacer("{name}", string(r.Name), "{due}", due, "{trial}", nextTrial, "{hung}", hung)
+	fill := strings.NewReplacer("{name}", string(r.Name), "{root}", string(cmp.Or(r.Spec.Root, r.Name)), "{due}", due, "{trial}", nextTrial, "{hung}", hung)
 	return Explanation{
 		Summary: string(r.Name) + " " + w.summary, Evidence: evidence(r, watched, now),
 		Next: fill.Replace(w.next), Advice: fill.Replace(w.advice),
@@ -103,12 +106,14 @@ func word(r supervise.Report, watched bool) wording {
 	d := r.Decision
 	w, known := wordings[d.Reason]
 	switch {
-	case !watched && r.State != supervise.StateStopped:
+	case !watched && r.State != supervise.StateStopped && r.State != supervise.StateSuspended:
 		return wording{"is not supervised, because the watcher does not answer", "nothing until the watcher is back; no message is lost", "`rouse up {name}` starts the watcher"}
 	case d.Verdict == liveness.Respawn:
 		return wording{"is being respawned, because " + Cause(d.Reason), "ends the old process, resumes the session and goes on with its turn", nothing}
 	case d.Verdict == liveness.Blocked:
 		return wording{"should be respawned, because " + Cause(d.Reason) + ", but was too recently", "may respawn it {due}", "`rouse down {name}; rouse up {name}` does so now"}
+	case d.Reason == liveness.Suspended && r.Brake.By == brake.ByBudget:
+		return wording{"is suspended, because the token budget is reached", w.next, w.advice + ", with a new budget"}
 	case d.Reason == liveness.NeedsPerson:
 		return needsPerson(r.Facts.Pane, w)
 	case known:

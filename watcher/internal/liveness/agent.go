@@ -15,11 +15,14 @@ type State struct {
 	// Down says why the agent is to stay stopped. It is empty if it should run.
 	Down Reason `json:"down,omitempty"`
 	// Run is nil between two processes.
-	Run      *Run         `json:"run,omitempty"`
-	Starts   Starts       `json:"starts,omitzero"`
-	Respawns int          `json:"respawns"`
-	Turns    turns.Ledger `json:"turns"`
-	Trouble  Trouble      `json:"trouble,omitzero"`
+	Run      *Run   `json:"run,omitempty"`
+	Starts   Starts `json:"starts,omitzero"`
+	Respawns int    `json:"respawns"`
+	// KeepSession is set from a requested respawn until a start succeeds. The
+	// session worked a moment ago, so a failure to resume it is the program's.
+	KeepSession bool         `json:"keepSession,omitempty"`
+	Turns       turns.Ledger `json:"turns"`
+	Trouble     Trouble      `json:"trouble,omitzero"`
 	// Gates are the causes that are present, also those past their ceiling.
 	Gates  []Gate `json:"gates,omitempty"`
 	Excuse Excuse `json:"excuse,omitzero"`
@@ -126,6 +129,9 @@ func (a *Agent) Decide(f Facts, now time.Time) Decision {
 	if d, frozen := a.frozen(f, now); frozen {
 		return d
 	}
+	if f.Respawn && a.RespawnWait(f, now) == "" {
+		return respawn(Requested)
+	}
 	gate, gated := a.updateGates(f, now)
 	var d Decision
 	if gated {
@@ -157,7 +163,7 @@ func (a *Agent) judge(f Facts, now time.Time) Decision {
 	var d Decision
 	d.Judgement, a.Files = Step(a.Files, Rung{
 		Excuse: a.Excuse, Pane: a.Pane(f, now), Retrying: f.Pane.Retrying != "",
-		Pending: pasted != nil && pasted.Pending() && !pasted.Unwanted, Counted: a.Overridden.Equal(a.Files.Anchor),
+		Pending: pasted != nil && pasted.Pending() && !pasted.Unwanted && !pasted.Command, Counted: a.Overridden.Equal(a.Files.Anchor),
 	}, a.Config.Watcher, now)
 	if d.Guard == Suppress {
 		a.Overridden = a.Files.Anchor
@@ -223,7 +229,10 @@ func (a *Agent) note(f Facts, now time.Time) {
 	w.signals = a.Files.Signals
 	since(&w.toollessSince, f.Process.NoTools, now)
 
-	if t := a.Turns.Pasted(); t != nil && t.Pending() {
+	if t := a.Turns.Pasted(); t != nil && t.Local() {
+		// Work or a dialog, where there was an idle box, is all that shows of it.
+		t.Submitted = t.Submitted || (pane == PaneBusy || pane == PaneBlocked) && f.Pane.Box != kinds.OurText && t.Paste.Enters > 0
+	} else if t != nil && t.Pending() {
 		t.Paste.Verified = t.Paste.Verified || f.Pane.Box == kinds.OurText || strings.Contains(f.Pane.Text, "rouse "+string(t.Frame())+"]")
 		a.noteVerified()
 		// A bare touch is a submit hook too, where there is no payload to go by.
@@ -277,7 +286,7 @@ func (a *Agent) settle(f Facts, now time.Time) {
 	pane := a.Pane(f, now)
 	view := turns.View{
 		Idle: pane == PaneIdle || pane == PaneTyping, Box: f.Pane.Box,
-		Quiet: a.quiet(f, a.Config.Watcher.ReceiptWait, now),
+		Quiet: a.quiet(f, a.Config.Watcher.ReceiptWait, now), Calm: a.quiet(f, calm, now),
 	}
 	pasted := a.Turns.Pasted()
 	for _, t := range a.Turns.Settle(view, now) {

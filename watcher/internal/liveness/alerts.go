@@ -16,7 +16,7 @@ type Alerts map[alert.Key]string
 
 // The keys that Agent.Alerts and Holds.Alerts speak for.
 var (
-	AgentAlertKeys = []alert.Key{alert.AuthHold, alert.NeedsPerson, alert.CrashLoop, alert.LongToolCall, alert.RespawnBlocked}
+	AgentAlertKeys = []alert.Key{alert.AuthHold, alert.NeedsPerson, alert.CrashLoop, alert.LongToolCall, alert.RespawnBlocked, alert.BudgetReached}
 	FleetAlertKeys = []alert.Key{alert.AuthExpired, alert.APIUnreachable, alert.UsageLimit, alert.APIFailing}
 )
 

@@ -134,6 +134,8 @@ func (a *Agent) obstacle(f Facts, held bool, now time.Time) Wait {
 	switch {
 	case held:
 		return WaitHold
+	case f.Respawn && a.Turns.Background == nil:
+		return WaitRespawn
 	case f.Pane.Box != kinds.EmptyBox:
 		return WaitDraft
 	case now.Sub(a.Trouble.CompactedAt) < keyGap:
@@ -157,7 +159,7 @@ func (a *Agent) unstick(t *turns.Turn, f Facts, held bool, now time.Time) Action
 		}
 		return DoNothing
 	}
-	if held || !a.quiet(f, cfg.ReceiptWait, now) {
+	if held || t.Command || !a.quiet(f, cfg.ReceiptWait, now) {
 		return DoNothing
 	}
 	if !paste.Verified {

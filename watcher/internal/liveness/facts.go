@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/watcher/internal/kinds"
 )
 
@@ -15,6 +16,10 @@ type Facts struct {
 	Order *api.Order `json:"order,omitempty"`
 	// Held is set for a child that must not be started.
 	Held bool `json:"held,omitempty"`
+	// Brake is who has suspended the agent, or the one that it works for.
+	Brake brake.Cause `json:"suspendedBy,omitempty"`
+	// Respawn is set while the user waits for this process to be replaced.
+	Respawn bool `json:"respawnWanted,omitempty"`
 	// Emit is set when the emit command has output that is due.
 	Emit  bool  `json:"emit,omitempty"`
 	Holds Holds `json:"holds,omitzero"`

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/turns"
 )
 
 // Mode is how a process comes by its session.
@@ -54,6 +55,8 @@ func (a *Agent) lifecycle(f Facts, now time.Time) (Decision, bool) {
 		}
 		a.Gates = nil
 		return d, true
+	case f.Brake != "":
+		return a.suspended(f, now), true
 	case a.Run == nil && f.Held:
 		return Decision{Judgement: Judgement{Verdict: Waiting, Reason: AwaitingWord}, Wait: WaitStart}, true
 	case a.Run == nil && now.Before(a.Starts.NotBefore):
@@ -72,7 +75,7 @@ func (a *Agent) starting(f Facts, now time.Time) (Decision, bool) {
 	since(&a.watch.boxSince, f.Pane.Box != kinds.NoBox, now)
 	if f.Pane.Box != kinds.NoBox && (f.Pane.Status != kinds.NoStatus || lasted(a.watch.boxSince, statusWait, now)) {
 		run.ReadyAt, run.Asking, run.OldError = now, false, run.Mode == Resume
-		a.Starts.Refusals = 0
+		a.Starts.Refusals, a.KeepSession = 0, false
 		if run.Mode == Replace {
 			a.Trouble.Remedy = NoRemedy
 			a.Turns.Forgotten(now)
@@ -100,7 +103,7 @@ func (a *Agent) NextMode(conversation bool) Mode {
 	switch {
 	case !conversation:
 		return Begin
-	case a.Starts.Refusals >= maxRefusals || a.Trouble.Remedy == FreshSession:
+	case a.Starts.Refusals >= maxRefusals && !a.KeepSession || a.Trouble.Remedy == FreshSession:
 		return Replace
 	}
 	return Resume
@@ -126,6 +129,7 @@ func (a *Agent) Up() {
 	a.Starts.NotBefore = time.Time{}
 	if a.Down != "" {
 		a.Down, a.Starts, a.Trouble, a.Files.Failure = "", Starts{}, Trouble{}, Marker{}
+		a.KeepSession = false
 	}
 }
 
@@ -147,6 +151,8 @@ var breakReasons = map[Reason]string{
 	TakenDown:          "you were stopped, and have been started again",
 	ParentDown:         "you were stopped, and have been started again",
 	PersonQuit:         "you were stopped, and have been started again",
+	Suspended:          turns.SuspendedReason,
+	Requested:          "you were started again on request",
 	CredentialsChanged: "you were started again with a new login",
 }
 
@@ -174,13 +180,17 @@ func (a *Agent) Ended(why Reason, exit Exit, now time.Time) Reason {
 			a.mark(t.End, now)
 		}
 	}
-	a.Turns.Died(reason, a.Down != "" || why == CredentialsChanged, now)
+	a.Turns.Died(reason, a.Down != "" || why == CredentialsChanged || why == Suspended || why == Requested, now)
 	a.Run = nil
 	if a.Down != "" {
 		a.Turns.Release("the agent was stopped", now)
 		return why
 	}
+	if why == Suspended {
+		return why
+	}
 	a.Respawns++
+	a.KeepSession = a.KeepSession || why == Requested
 	switch {
 	case !ready:
 		a.Starts.Failures++

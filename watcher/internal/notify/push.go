@@ -52,6 +52,8 @@ func (n ntfy) send(ctx context.Context, j job) (string, error) {
 	m, priority, tag := j.message(), "high", "warning"
 	if m.Event == resolved {
 		priority, tag = "low", "white_check_mark"
+	} else if m.Key == alert.MessageSettled {
+		priority, tag = "default", "speech_balloon"
 	}
 	_, err := request{http.MethodPost, n.URL.Reveal(), n.Token, map[string]string{
 		"Content-Type": "text/plain; charset=utf-8", "X-Title": m.title(), "X-Priority": priority, "X-Tags": tag,

@@ -21,6 +21,8 @@ type Respawn struct {
 	Exit      liveness.Exit      `json:"exit,omitzero"`
 	Facts     liveness.Facts     `json:"facts"`
 	Files     liveness.Files     `json:"files"`
+	// FailedStart is set if the process had never been ready.
+	FailedStart bool `json:"failedStart,omitempty"`
 	// Turn is the one that was open.
 	Turn   api.TurnID `json:"turn,omitempty"`
 	Screen string     `json:"screen"`
@@ -47,4 +49,12 @@ func (f *Folder) Respawns(limit int) ([]Respawn, error) {
 		err = errors.Join(err, readErr)
 	}
 	return respawns, err
+}
+
+// RespawnsSince returns those of the kept respawns that are no older than t.
+func (f *Folder) RespawnsSince(t time.Time) ([]Respawn, error) {
+	paths, err := numbered(f.Path("respawns"))
+	first, _ := slices.BinarySearch(paths, f.Path("respawns", numberedName(t.UnixNano())))
+	respawns, readErr := f.Respawns(len(paths) - first)
+	return respawns, errors.Join(err, readErr)
 }

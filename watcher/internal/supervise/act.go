@@ -88,13 +88,17 @@ func (a *agent) paste(ctx context.Context, action liveness.Action, f liveness.Fa
 	}
 	t := a.mind.Begin(delivery, f, a.now())
 	t.Claimed(claim)
-	if limited, is := a.kind.(kinds.Limited); is {
+	if limited, is := a.kind.(kinds.Limited); is && !claim.Command {
 		if err := limited.Refuse(t.Frame(), text); err != nil {
 			a.mind.Turns.Fail(t, "it cannot be given to this agent: "+err.Error(), a.now())
 			return a.save()
 		}
 	}
-	a.pasted = a.kind.Paste(t.Frame(), text, a.pane.Rows)
+	if !claim.Command {
+		a.pasted = a.kind.Paste(t.Frame(), text, a.pane.Rows)
+	} else if a.pasted, found = a.slash(claim, a.now()); !found {
+		return a.save()
+	}
 	if err := errors.Join(os.WriteFile(a.folder.Path(pasteFile), []byte(a.pasted), 0o600), a.save()); err != nil {
 		a.mind.Turns.Break(t, "the paste could not be recorded", true, a.now())
 		return err
@@ -124,7 +128,7 @@ func (a *agent) fetch(ctx context.Context, action liveness.Action, f liveness.Fa
 	} else if err != nil {
 		a.daemonFailed(ctx, err)
 	}
-	return delivery, claim, err == nil && (!claim.Repeat || !a.rediscover(delivery, claim, f))
+	return delivery, claim, err == nil && (!claim.Repeat || claim.Command || !a.rediscover(delivery, claim, f))
 }
 
 // rediscover adopts a delivery that the transcript holds though the record does

@@ -10,9 +10,11 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/daemon/proc"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/meter"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/signals"
 	"rouse/watcher/internal/tmux"
@@ -59,6 +61,12 @@ type agent struct {
 	unwatch func()
 	// awaited counts the `rouse up` commands that wait for the agent.
 	awaited int
+	// respawners counts, by pid, the commands that wait for a process to be replaced.
+	respawners map[int]int
+	braked     brake.State
+	tokens     meter.Reading
+	// visited are sessions that hooks have named since the tokens were last read.
+	visited []kinds.Session
 
 	wakes     chan struct{}
 	exited    atomic.Bool
@@ -88,6 +96,7 @@ func (w *Watcher) newAgent(name api.AgentName, folder *record.Folder, rec record
 	if err := errors.Join(a.adoptSpec(), a.files.Create()); err != nil {
 		return nil, err
 	}
+	a.braked, a.tokens = a.brake().Read(), storedTokens(w.home, name, rec.Spec)
 	a.recallPaste()
 	a.readFiles()
 	a.orderNews.Store(true)
@@ -148,6 +157,8 @@ func (a *agent) lockedPass(ctx context.Context) time.Duration {
 
 func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 	facts, unfinished, readErr := a.observe(ctx)
+	readErr = errors.Join(readErr, a.meter())
+	facts.Brake, facts.Respawn = a.braked.By, a.respawnWanted()
 	now := a.now()
 	// A full disk stops every paste, since none could be recorded, but no respawn.
 	saveErr := a.save()
@@ -201,7 +212,7 @@ func (a *agent) pace(d liveness.Decision, f liveness.Facts, unfinished bool) tim
 		return 0
 	case unfinished, d.Action == liveness.Probe, f.Pane.Unread > 0 && d.Reason != liveness.Frozen, a.mind.Run != nil && !a.ready() && !a.mind.Run.Asking:
 		return quickPass
-	case d.Verdict != liveness.Healthy || a.mind.HasWork(f) || f.Pane.Reading != liveness.ReadOK || a.suspect() || a.link.unsent() && a.w.connected.Load():
+	case d.Verdict != liveness.Healthy || a.mind.HasWork(f) || f.Respawn || f.Pane.Reading != liveness.ReadOK || a.suspect() || a.link.unsent() && a.w.connected.Load():
 		return workPass
 	}
 	return 0

@@ -54,6 +54,10 @@ func (w *Watcher) serve(ctx context.Context, listener net.Listener) error {
 	routes.Handle("POST /alerts/{id}/answer", api.Handle(func(r *http.Request, answer Answer) (Answered, error) {
 		return w.answer(r.Context(), alert.ID(r.PathValue("id")), answer)
 	}))
+	routes.Handle("POST /agents/{name}/brake", api.Handle(func(r *http.Request, _ api.None) (Report, error) { return w.heedBrake(r.Context(), name(r)) }))
+	routes.Handle("POST /agents/{name}/respawn", api.Handle(func(r *http.Request, request Respawn) (Report, error) {
+		return w.respawn(r.Context(), name(r), request)
+	}))
 
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

@@ -94,8 +94,9 @@ func (a *agent) forget() {
 	a.changes.Follow(nil)
 	a.w.servers.route(nil, "", a)
 	a.alerts.set(nil, "")
-	a.memory.Forget()
-	if err := errors.Join(a.files.Delete(), a.folder.Delete()); err != nil {
+	// With the record gone first, a crash cannot have its tokens read twice.
+	err := errors.Join(a.meter(), a.files.Delete(), a.folder.Delete(), a.closeAccount())
+	if a.memory.Forget(); err != nil {
 		a.log.Warn("cannot remove the files of the child", zap.Error(err))
 	}
 }

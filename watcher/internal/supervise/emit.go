@@ -80,7 +80,7 @@ func (w *Watcher) emitTarget() *agent {
 	if len(agents) == 1 {
 		a = agents[0]
 	}
-	if a == nil || a.published.Load().State == StateStopped {
+	if a == nil || a.published.Load().State == StateStopped || a.published.Load().Brake.On() {
 		return nil
 	}
 	return a

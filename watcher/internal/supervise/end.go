@@ -14,6 +14,7 @@ import (
 	"rouse/daemon/event"
 	"rouse/daemon/metric"
 	"rouse/daemon/proc"
+	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/tmux"
@@ -36,6 +37,9 @@ func (a *agent) end(ctx context.Context, j liveness.Judgement, f liveness.Facts,
 	}
 	if j.Verdict == liveness.Respawn {
 		a.keepEvidence(j, f, files, exit)
+	}
+	if j.Reason == liveness.Suspended && f.Pane.Box == kinds.Draft {
+		a.log.Warn("the agent is at work, so its suspension cannot spare the draft in its input box", zap.String("screen", f.Pane.Text))
 	}
 	if j.Reason == liveness.Frozen {
 		grace = min(grace, shortGrace)
@@ -71,13 +75,15 @@ func (a *agent) ended(ctx context.Context, why liveness.Reason, exit liveness.Ex
 		a.rec.Problem = describeFailedStart(exit, f.Pane.Text)
 		a.giveUpIfUnproven()
 	}
-	if a.mind.Down == "" {
+	if a.mind.Down == "" && why != liveness.Suspended {
 		a.w.counts.respawns.Add(1, metric.Agent(a.name()))
 		a.log.Info("its process is gone, and another will be started", event.AgentRespawned.For(string(why)), zap.String("reason", string(why)))
 		return a.save()
 	}
 	a.log.Info("stopped; its queue is kept", event.AgentStopped.For(string(why)), zap.String("reason", string(why)))
-	a.memory.Forget()
+	if a.mind.Down != "" {
+		a.memory.Forget()
+	}
 	err := a.save()
 	pane, tag, paneErr := a.ownPane(ctx)
 	if paneErr == nil && pane.ID != "" && tag == "" {
@@ -121,7 +127,7 @@ func (a *agent) keepEvidence(j liveness.Judgement, f liveness.Facts, files liven
 	if a.mind.Quits(j.Reason, exit) {
 		return
 	}
-	respawn := record.Respawn{At: a.now(), Judgement: j, PID: a.rec.Launch.Process.PID, Exit: exit, Facts: f, Files: files, Screen: f.Pane.Text}
+	respawn := record.Respawn{At: a.now(), Judgement: j, PID: a.rec.Launch.Process.PID, Exit: exit, Facts: f, Files: files, Screen: f.Pane.Text, FailedStart: !a.ready()}
 	if open := a.mind.Turns.Open; len(open) > 0 {
 		respawn.Turn = open[0].Turn
 	}

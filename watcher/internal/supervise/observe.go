@@ -27,6 +27,7 @@ func (a *agent) observe(ctx context.Context) (f liveness.Facts, unfinished bool,
 		err = a.watchProcess(ctx)
 	}
 	if a.mind.Run == nil || err != nil {
+		a.changes.Follow([]string{a.brake().Path})
 		a.readFiles()
 		return liveness.Facts{Endpoint: a.places.Endpoint}, false, err
 	}
@@ -50,7 +51,7 @@ func (a *agent) observe(ctx context.Context) (f liveness.Facts, unfinished bool,
 }
 
 func (a *agent) followed() []string {
-	paths := append(a.files.Watched(), a.places.Status)
+	paths := append(a.files.Watched(), a.brake().Path, a.places.Status)
 	if a.places.Transcript != "" {
 		paths = append(paths, a.places.Transcript)
 	}
@@ -72,7 +73,7 @@ func (a *agent) readFiles() {
 
 // worthALook spares an idle agent's pane a reading that would show the same.
 func (a *agent) worthALook() bool {
-	return a.paneNews.Swap(false) || a.orderNews.Load() || !a.ready() || a.seen.Reading != liveness.ReadOK || a.seen.Unread > 0 ||
+	return a.paneNews.Swap(false) || a.orderNews.Load() || !a.ready() || a.respawnWanted() || a.brake().Read().On() || a.seen.Reading != liveness.ReadOK || a.seen.Unread > 0 ||
 		a.last.Verdict != liveness.Healthy || len(a.mind.Gates) > 0 || a.suspect() || a.mind.Trouble.Remedy != liveness.NoRemedy ||
 		a.mind.HasWork(liveness.Facts{Order: a.order(), Emit: a.emitDue() != nil}) || time.Since(a.seenAt) > lookAtLeast
 }
@@ -126,6 +127,7 @@ func (a *agent) absorb(gone bool) (unfinished bool, err error) {
 		if p.Event != (kinds.Event{At: p.Event.At}) {
 			hooks = append(hooks, p.Event)
 		}
+		a.visit(p.Event.Session)
 		a.rec.Permission = cmp.Or(p.Event.Permission, a.rec.Permission)
 		if p.Event.Session != "" && a.seen.Session == "" {
 			session = p.Event.Session
@@ -174,6 +176,7 @@ func (a *agent) followSession(session kinds.Session) error {
 		return nil
 	}
 	a.log.Info("the agent moved to another session", zap.String("session", string(session)), zap.String("from", string(a.rec.Session)))
+	a.mind.Turns.Moved(a.now())
 	a.readSession(session)
 	return a.files.SetSession(session)
 }

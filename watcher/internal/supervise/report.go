@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/meter"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/tmux"
 )
@@ -17,8 +19,9 @@ type State string
 
 // The states.
 const (
-	StateStopped  State = "stopped"
-	StateStarting State = "starting"
+	StateStopped   State = "stopped"
+	StateSuspended State = "suspended"
+	StateStarting  State = "starting"
 	// StateBackoff is between two failed starts.
 	StateBackoff State = "backoff"
 	StateIdle    State = "idle"
@@ -42,6 +45,11 @@ type Report struct {
 	// Down says why it is to stay stopped, also while its process is being ended.
 	Down       liveness.Reason  `json:"down,omitempty"`
 	Permission kinds.Permission `json:"permission,omitempty"`
+	Tokens     meter.Reading    `json:"tokens"`
+	// Brake is that of the agent that the user started, for a child too.
+	Brake brake.State `json:"brake,omitzero"`
+	// RespawnWait is what a requested respawn waits for, or would.
+	RespawnWait liveness.Wait `json:"respawnWait,omitempty"`
 	// FailedStarts counts those in a row.
 	FailedStarts int `json:"failedStarts,omitempty"`
 	// Problem is why the agent cannot be started, or supervised.
@@ -79,6 +87,7 @@ func (a *agent) publish(f liveness.Facts, now time.Time) {
 		Name: a.name(), Spec: a.rec.Spec, State: a.state(f, now), Session: a.rec.Session,
 		Respawns: a.mind.Respawns, FailedStarts: a.mind.Starts.Failures, Problem: a.describeProblem(),
 		Down: a.mind.Down, Permission: a.rec.Permission, At: now, Decision: a.last, Facts: f, Files: a.mind.Files,
+		Tokens: a.tokens, Brake: a.braked, RespawnWait: a.mind.RespawnWait(f, now),
 	}
 	if a.mind.Run != nil {
 		r.PID, r.Pane = a.rec.Launch.Process.PID, a.rec.Launch.Pane
@@ -97,7 +106,7 @@ func (a *agent) publish(f liveness.Facts, now time.Time) {
 			child.wake()
 		}
 	}
-	a.w.fleet.update(a.mind.Member(f), a.mind.Down == "", a.environment)
+	a.w.fleet.update(a.mind.Member(f), a.mind.Down == "" && !a.braked.On(), a.environment)
 }
 
 func (a *agent) amend(change func(*Report)) {
@@ -118,6 +127,8 @@ func (a *agent) state(f liveness.Facts, now time.Time) State {
 	switch {
 	case a.mind.Run == nil && a.mind.Down != "":
 		return StateStopped
+	case a.braked.On() && (a.mind.Run == nil || a.last.Reason == liveness.Suspended && a.last.Action == liveness.DoNothing):
+		return StateSuspended
 	case a.mind.Run == nil && now.Before(a.mind.Starts.NotBefore):
 		return StateBackoff
 	case a.mind.Run != nil && pane == liveness.PaneBlocked:

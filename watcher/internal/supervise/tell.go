@@ -7,6 +7,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/daemon/event"
 	"rouse/watcher/internal/liveness"
 )
@@ -35,7 +36,7 @@ func (a *agent) tell(d liveness.Decision, f liveness.Facts, files liveness.Files
 		default:
 		}
 		level := zap.InfoLevel
-		if note.Gate == "" && (d.Verdict == liveness.Respawn || d.Verdict == liveness.Resubmit || d.Verdict == liveness.Interrupt) {
+		if note.Gate == "" && d.Reason != liveness.Requested && (d.Verdict == liveness.Respawn || d.Verdict == liveness.Resubmit || d.Verdict == liveness.Interrupt) {
 			level = zap.WarnLevel
 		}
 		a.log.Log(level, string(note.Kind), append(fields, zap.Reflect("facts", f), zap.Reflect("files", files))...)
@@ -45,7 +46,11 @@ func (a *agent) tell(d liveness.Decision, f liveness.Facts, files liveness.Files
 		detail = a.rec.Problem
 	}
 	a.alerts.request = a.mind.Request(f)
-	a.alerts.set(a.mind.Alerts(d, now), detail)
+	alerts := a.mind.Alerts(d, now)
+	if f.Brake == brake.ByBudget && a.root() == a.name() {
+		alerts[alert.BudgetReached] = "the token budget is reached, so the agent is suspended; `rouse resume " + string(a.name()) + "` gives it a new one"
+	}
+	a.alerts.set(alerts, detail)
 }
 
 // openAlerts keeps some keys of the alert store in line with what is wanted.

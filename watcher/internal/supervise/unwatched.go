@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"rouse/daemon/api"
+	"rouse/daemon/brake"
 	"rouse/daemon/home"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
@@ -19,6 +21,10 @@ import (
 func Unwatched(h home.Home, name api.AgentName) (Report, error) {
 	rec, err := record.Of(h, name).Load()
 	r := Report{Name: name, Spec: rec.Spec, State: StateUnknown, Session: signals.Of(h, name).Session(), Respawns: rec.State.Respawns, At: time.Now()}
+	r.Tokens, r.Brake = storedTokens(h, name, rec.Spec), brake.Of(h, cmp.Or(rec.Spec.Root, name)).Read()
+	if r.Brake.On() && rec.State.Run == nil {
+		r.State, r.Decision.Judgement = StateSuspended, liveness.Judgement{Verdict: liveness.Stopped, Reason: liveness.Suspended}
+	}
 	if rec.State.Down != "" && rec.State.Run == nil {
 		r.State, r.Decision.Judgement = StateStopped, liveness.Judgement{Verdict: liveness.Stopped, Reason: rec.State.Down}
 	}

@@ -36,11 +36,10 @@ func (w *Watcher) up(ctx context.Context, name api.AgentName, up Up) (Report, er
 		defer a.mu.Unlock()
 		a.awaited--
 	}()
-	r, err := a.await(ctx, func(r Report) bool {
-		failed := r.Problem != "" && r.PID == 0
-		return failed || r.State != StateStarting && r.State != StateBackoff && r.Decision.Verdict != liveness.Respawn
-	})
+	r, err := a.await(ctx, Report.settled)
 	switch {
+	case err == nil && r.Brake.On():
+		return r, api.Errorf(api.Conflict, "agent %q is suspended, and stays so until `rouse resume %s`", name, cmp.Or(r.Spec.Root, name))
 	case err != nil || r.PID != 0:
 		return r, err
 	case r.State == StateStopped:
@@ -166,7 +165,9 @@ func (w *Watcher) down(ctx context.Context, name api.AgentName) (Report, error) 
 		return Report{}, api.Errorf(api.NotFound, "there is no agent %q", name)
 	}
 	a.mu.Lock()
-	a.mind.Down = cmp.Or(a.mind.Down, liveness.TakenDown)
+	if a.mind.Down = cmp.Or(a.mind.Down, liveness.TakenDown); a.mind.Run == nil {
+		a.memory.Forget()
+	}
 	err := a.save()
 	a.mu.Unlock()
 	a.wake()

@@ -62,6 +62,7 @@ type Watcher struct {
 	admitting sync.Mutex
 	mu        sync.Mutex
 	agents    map[api.AgentName]*agent
+	accounts  map[api.AgentName]*account
 	// spawn runs a loop for as long as the watcher runs.
 	spawn func(loop func(context.Context) error)
 }
@@ -79,7 +80,7 @@ func New(h home.Home, cfg config.Config, log *zap.Logger) (*Watcher, error) {
 	w := &Watcher{
 		home: h, id: h.ID(), self: self, config: cfg, log: log, daemon: api.NewClient(h.DaemonSocket()), alerts: alert.Open(h).Logged(log),
 		hub: hub, clock: newClock(signals.ModTime(h.WatcherHeartbeat())), agents: map[api.AgentName]*agent{},
-		announced: make(chan api.AgentName), counts: newCounts(),
+		announced: make(chan api.AgentName), accounts: map[api.AgentName]*account{}, counts: newCounts(),
 	}
 	w.fleet, w.probes = newFleet(w), make(chan struct{})
 	w.servers = &servers{w: w, bySocket: map[string]*tmux.Server{}, panes: map[placement]*agent{}}

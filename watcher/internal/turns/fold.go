@@ -24,7 +24,9 @@ func (l *Ledger) Fold(hooks, transcript []kinds.Event) {
 
 func (l *Ledger) fold(event kinds.Event) {
 	switch event.Kind {
-	case kinds.Nothing, kinds.Quit, kinds.Commanded, kinds.CommandFailed:
+	case kinds.Nothing, kinds.Quit:
+	case kinds.Commanded, kinds.CommandFailed:
+		l.commanded(event)
 	case kinds.Submitted, kinds.Prompted:
 		l.prompted(event)
 	case kinds.Refused:
@@ -42,7 +44,7 @@ func (l *Ledger) prompted(event kinds.Event) {
 	t := l.newest(func(t *Turn) bool {
 		return t.Paste != nil && !t.Received && strings.Contains(event.Text, kinds.LastLine(t.Frame()))
 	})
-	if t != nil {
+	if t = cmp.Or(t, l.commandPrompted(event)); t != nil {
 		t.Paste.Verified = true
 		if t.Prompt != event.Prompt {
 			// It was queued behind another turn, whose end is not its own.
@@ -62,7 +64,7 @@ func (l *Ledger) prompted(event kinds.Event) {
 		t.Received, t.First = true, event.First
 		// The transcript's order says which of two turns came later, whichever was seen first.
 		l.Open = append(slices.DeleteFunc(l.Open, func(open *Turn) bool { return open == t }), t)
-		if t.Paste != nil {
+		if t.Paste != nil && !t.Command {
 			l.Note = ""
 		}
 		l.tell(t.Delivery, event.At, api.Fact{Kind: api.TurnReceived})

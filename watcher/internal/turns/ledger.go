@@ -77,7 +77,7 @@ func (l *Ledger) Begin(d api.Delivery, now time.Time) *Turn {
 
 // Claimed applies the terms of the daemon's leave to a turn that has just begun.
 func (t *Turn) Claimed(claim api.Claim) {
-	if claim.Once {
+	if t.Command = claim.Command; claim.Once {
 		t.Origin = FromSchedule
 	} else if claim.Guarded {
 		t.Origin = FromPlatform

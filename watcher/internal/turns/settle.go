@@ -16,10 +16,16 @@ type View struct {
 	// Quiet is set when an agent that reads its input has been idle, with no
 	// event, for so long that no hook or transcript line is still on its way.
 	Quiet bool
+	// Calm is the same for a moment only.
+	Calm bool
 }
 
 // HungReason is the reason of the break that follows rouse's own Escape.
 const HungReason = "it made no progress for a long time, so it was interrupted"
+
+// SuspendedReason is the reason of the break that a suspension makes. After it
+// every turn that the conversation holds goes on, whoever began it.
+const SuspendedReason = "you were suspended, and have been resumed"
 
 // Settle closes the turns that are over. It leaves open, and returns, those that
 // the API failed: the caller must Break or Fail each.
@@ -31,6 +37,8 @@ func (l *Ledger) Settle(view View, now time.Time) (failed []*Turn) {
 		over := t.End != nil && (t.Received && (view.Idle || t.End.Final) || superseded || silent)
 		withdrawn := t.Paste != nil && t.Paste.Cleared && view.Idle && view.Box != kinds.OurText
 		switch {
+		case t.Local():
+			l.settleCommand(t, view, now)
 		case over && t.answered():
 			l.answer(t, now)
 		case over && t.End.Kind == kinds.Failed:
@@ -57,6 +65,8 @@ func (l *Ledger) Settle(view View, now time.Time) (failed []*Turn) {
 func (l *Ledger) Died(reason string, free bool, now time.Time) {
 	for _, t := range slices.Clone(l.Open) {
 		switch {
+		case t.Local() && t.End != nil:
+			l.closeCommand(t, now)
 		// An answer counts only if the surviving conversation holds the question.
 		case t.answered() && t.Received:
 			l.answer(t, now)
@@ -67,7 +77,11 @@ func (l *Ledger) Died(reason string, free bool, now time.Time) {
 		}
 	}
 	if l.Background != nil {
-		l.tell(*l.Background, now, api.Fact{Kind: api.BackgroundLost})
+		kind := api.BackgroundLost
+		if reason == SuspendedReason {
+			kind = api.BackgroundSuspended
+		}
+		l.tell(*l.Background, now, api.Fact{Kind: kind})
 		l.Background = nil
 	}
 	for i := range l.Parked {
@@ -124,19 +138,24 @@ func (l *Ledger) Fail(t *Turn, reason string, now time.Time) {
 
 // Break ends an attempt, and parks its turn for the next.
 func (l *Ledger) Break(t *Turn, reason string, free bool, now time.Time) {
-	landed := t.Received || t.Continuation
-	if t.Origin == FromSchedule {
+	landed, suspended := t.Received || t.Continuation, reason == SuspendedReason
+	if t.Command && !landed {
+		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: "the agent or the watcher stopped before the command's end was seen; it may have run, so it is not typed again"})
+		return
+	}
+	if t.Origin == FromSchedule && !suspended {
 		// The daemon ends it on this fact, so there is nothing to nudge.
 		l.close(t, now, api.Fact{Kind: api.TurnBroken, Break: &api.Break{Reason: reason, Landed: landed, Free: free, Calls: t.unknown()}})
 		return
 	}
-	if t.Origin != FromDaemon && t.Origin != FromPlatform && (t.Origin != FromPerson || !landed) {
+	owed := t.Origin == FromDaemon || t.Origin == FromPlatform || t.Origin == FromSchedule
+	if !owed && (!landed || t.Origin != FromPerson && !suspended) {
 		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: reason})
 		return
 	}
 	p := Parked{
 		Delivery: api.Delivery{Turn: t.Turn, Attempt: t.Attempt + 1, Continuation: landed},
-		Break:    api.Break{Reason: reason, Landed: landed, Free: free, Calls: t.unknown()},
+		Break:    api.Break{Reason: reason, Landed: landed, Free: free, Suspended: suspended, Calls: t.unknown()},
 		Origin:   t.Origin, Spent: t.Spent, Prompt: t.Prompt,
 	}
 	if !free {

@@ -35,6 +35,10 @@ type Turn struct {
 	// the transcript holds it.
 	Submitted bool `json:"submitted,omitempty"`
 	Received  bool `json:"received,omitempty"`
+	// Command is set when the paste is a slash command, and Prompted once that has
+	// become a prompt.
+	Command  bool `json:"command,omitempty"`
+	Prompted bool `json:"prompted,omitempty"`
 	// First is set when its prompt begins the session.
 	First bool `json:"first,omitempty"`
 	// Calls are the tool calls whose results the transcript lacks.
