@@ -41,11 +41,11 @@ func chatting(t *testing.T) chat {
 	return c
 }
 
-// hears returns the nth message to the owner that holds some words.
-func (c chat) hears(n int, words string) botapitest.Sent {
+// hears returns the first message to the owner that holds some words.
+func (c chat) hears(words string) botapitest.Sent {
 	c.T.Helper()
-	c.Await(fmt.Sprintf("the chat has %q %d times", words, n), func() bool { return len(c.bot.Sent(chatOwner, words)) >= n })
-	return c.bot.Sent(chatOwner, words)[n-1]
+	c.Await("the chat has "+words, func() bool { return len(c.bot.Sent(chatOwner, words)) > 0 })
+	return c.bot.Sent(chatOwner, words)[0]
 }
 
 // offered returns an alert on a prompt, and the buttons that the chat has for it
@@ -96,16 +96,16 @@ func TestChatTurnThatSpansARestartAndARebootGetsItsAnswer(t *testing.T) {
 	c.bot.Say(chatOwner, "/restart")
 	c.Await("the daemon has gone", func() bool { return !rig.Alive(daemon) })
 	c.bot.Say(chatOwner, "/status")
-	contains(t, "/status", c.hears(1, "busy").Text, "main")
+	contains(t, "/status", c.hears("busy").Text, "main")
 
 	c.KillAll()
 	c.Run(home.Watcher)
 	c.Await("the agent is back", func() bool { return c.agent.Status().State == "idle" })
 	c.Never("the watcher goes on with it alone", 4*time.Second, c.continued)
 	c.Run(home.Daemon)
-	c.hears(1, "the whole answer")
+	c.hears("the whole answer")
 	c.bot.Say(chatOwner, "/why")
-	c.hears(1, "Verdict")
+	c.hears("Verdict")
 	framed(t, c.agent.Conversation().Prompts(), id, id+".1")
 	for _, words := range []string{"the whole answer", "Restarting", "has started"} {
 		equal(t, "the messages with "+words, len(c.bot.Sent(chatOwner, words)), 1)
@@ -151,7 +151,7 @@ func TestChatTurnWaitsForItsPlatformWhileLocalSendsGoAhead(t *testing.T) {
 	equal(t, "the attempts", c.Peek(id).Attempts, 1)
 
 	c.bot.Silence(false)
-	c.hears(1, "the whole answer")
+	c.hears("the whole answer")
 	framed(t, c.agent.Conversation().Prompts(), id, local, id+".1")
 }
 
@@ -169,13 +169,13 @@ func TestOwnerAnswersAPermissionPromptOnceAndOnlyThatOne(t *testing.T) {
 	c.bot.Say(chatOwner, "make it twice")
 	open, first := c.offered(alert.Alert{}, command)
 	c.bot.Press(chatOwner, first["Allow once"])
-	c.hears(1, "allowed once")
+	c.hears("allowed once")
 	open, second := c.offered(open, command)
 	c.Must(syscall.Rmdir(c.agent.Path("made")))
 	c.bot.Press(chatOwner, first["Allow once"])
-	c.hears(1, "nothing was pressed")
+	c.hears("nothing was pressed")
 	c.bot.Press(chatOwner, second["Deny"])
-	c.hears(1, "No answer from main (interrupted)")
+	c.hears("No answer from main (interrupted)")
 	equal(t, "the second call has run", rig.Exists(c.agent.Path("made")), false)
 
 	id := c.agent.Send("write a note")

@@ -59,10 +59,9 @@ func (c chat) begin(s setup) {
 
 func (c chat) configure(accounts string) { c.write("config.yaml", c.bot.Config()+accounts) }
 
-func (c chat) hears(user int64, words string) botapitest.Sent {
+func (c chat) hears(user int64, words string) {
 	c.t.Helper()
 	testkit.Until(c.t, fmt.Sprintf("%d to hear %q", user, words), func() bool { return len(c.bot.Sent(user, words)) > 0 })
-	return c.bot.Sent(user, words)[0]
 }
 
 // asks returns the first reply to some text. All that came before is then done with.
@@ -148,7 +147,7 @@ func TestRolesDecideWhoMayDoWhat(t *testing.T) {
 		c.isTold(member, command, "only an owner")
 	}
 	c.isTold(member, "/agent private", "may not message")
-	c.isTold(member, "/stpo", "nothing was sent")
+	c.isTold(member, "/halt", "nothing was sent")
 	c.isTold(owner, "hello", `no agent named "orchestrator"`)
 	c.isTold(owner, "/agent a", "talks to a")
 	c.isTold(owner, "/now", "empty")
