@@ -174,6 +174,28 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: '#/components/schemas/None'}}}
         default: {$ref: '#/components/responses/Error'}
+  /hosts:
+    get:
+      operationId: fleet
+      summary: Ask every host of the fleet for its agents.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Fleet'}}}
+        default: {$ref: '#/components/responses/Error'}
+  /hosts/{host}/agents/{name}/messages:
+    parameters: [{name: host, in: path, required: true, schema: {type: string}}, {$ref: '#/components/parameters/name'}]
+    post:
+      operationId: sendTo
+      summary: Store a message for an agent on another host. Its id works with /messages.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: '#/components/schemas/Send'}}}
+      responses:
+        '200':
+          description: On this host's disk.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Receipt'}}}
+        default: {$ref: '#/components/responses/Error'}
   /plugins:
     get:
       operationId: plugins
@@ -544,6 +566,7 @@ components:
       additionalProperties: false
       required: [id, agent, state, text, attempts, createdAt]
       properties:
+        host: {type: string, description: 'Set if the agent is on another host, which keeps its attempts and calls.'}
         id: {$ref: '#/components/schemas/ID'}
         agent: {$ref: '#/components/schemas/AgentName'}
         state: {$ref: '#/components/schemas/State'}
@@ -724,6 +747,33 @@ components:
         branch: {type: string}
         inUse: {type: boolean}
         problem: {type: string}
+    Fleet:
+      type: object
+      additionalProperties: false
+      required: [self, hosts]
+      properties:
+        self: {type: string}
+        problem: {type: string, description: 'Why this host is cut off.'}
+        hosts: {type: array, items: {$ref: '#/components/schemas/Host'}}
+    Host:
+      type: object
+      additionalProperties: false
+      required: [name, unsettled]
+      properties:
+        name: {type: string}
+        version: {type: string}
+        problem: {type: string, description: 'Why its agents are not known.'}
+        unsettled: {type: integer, minimum: 0, description: 'Messages from this host to it that have not ended.'}
+        agents: {type: array, items: {$ref: '#/components/schemas/HostAgent'}}
+    HostAgent:
+      type: object
+      additionalProperties: false
+      required: [name, queued]
+      properties:
+        name: {$ref: '#/components/schemas/AgentName'}
+        state: {type: string}
+        verdict: {type: string}
+        queued: {type: integer, minimum: 0}
     Plugins:
       type: object
       additionalProperties: false

@@ -38,7 +38,9 @@ func (s State) Settled() bool { return s != Queued && s != Sent && s != Received
 
 // Message is text owed to an agent, and what became of it.
 type Message struct {
-	ID    MessageID `json:"id"`
+	ID MessageID `json:"id"`
+	// Host is set if the agent is on another one.
+	Host  HostName  `json:"host,omitempty"`
 	Agent AgentName `json:"agent"`
 	State State     `json:"state"`
 	Text  string    `json:"text"`

@@ -33,11 +33,12 @@ type Account struct {
 	Role     Role        `key:"role" default:"member" doc:"An owner may do everything. A member may message the agents named here."`
 	Agents   AgentNames  `key:"agents" doc:"The agents that a member may message. A chat starts out talking to the first."`
 	Telegram TelegramIDs `key:"telegram" doc:"The numeric id of a Telegram user, or a list of them."`
+	Hosts    Hosts       `key:"hosts" doc:"The hosts of the fleet that act as this account."`
 }
 
 // Senders returns the account's senders by platform.
 func (a Account) Senders() map[Platform][]Sender {
-	return map[Platform][]Sender{OnTelegram: a.Telegram}
+	return map[Platform][]Sender{OnTelegram: a.Telegram, OnNATS: a.Hosts}
 }
 
 // Of returns the account that a sender is bound to.

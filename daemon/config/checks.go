@@ -56,5 +56,8 @@ func (c Config) checked() Config {
 	if c.Telegram.Token != "" && !slices.ContainsFunc(c.Accounts, func(a *Account) bool { return len(a.Telegram) > 0 }) {
 		c.Warnings = append(c.Warnings, "telegram.token is set, but the bot ignores everyone until an account has a telegram id")
 	}
+	if (c.NATS.URL == "") != (c.NATS.Host == "") {
+		c.Warnings = append(c.Warnings, "this host joins no fleet without both nats.url and nats.host")
+	}
 	return c
 }

@@ -18,6 +18,7 @@ type Config struct {
 	Monitor    Monitor    `key:"monitor"`
 	Alerts     Alerts     `key:"alerts"`
 	Delegation Delegation `key:"delegation"`
+	NATS       NATS       `key:"nats"`
 	Workflows  Workflows  `key:"workflows"`
 	Metrics    Metrics    `key:"metrics"`
 	Budget     Budget     `key:"budget"`

@@ -55,7 +55,7 @@ func (b bench) run(old int, keep string) (err error) {
 	}
 	fmt.Fprintln(b.table, "row\tfloor\tmeasured\tratio\ttarget")
 	if !b.onlyWorkflows {
-		err = errors.Join(b.sends(), b.pause(), b.bigStore(home.At(keep), old))
+		err = errors.Join(b.sends(), b.pause(), b.hosts(), b.bigStore(home.At(keep), old))
 	}
 	return errors.Join(err, b.workflows(), b.table.Flush())
 }

@@ -21,6 +21,7 @@ import (
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/delegation"
 	"rouse/daemon/internal/events"
+	"rouse/daemon/internal/fleet"
 	"rouse/daemon/internal/lifecycle"
 	"rouse/daemon/internal/platform"
 	"rouse/daemon/internal/plugin"
@@ -58,6 +59,7 @@ type daemon struct {
 	workflows   *workflow.Engine
 	schedules   *schedule.Scheduler
 	platforms   *platform.Hub
+	fleet       *fleet.Fleet
 	plugins     *plugin.Registry
 	coordinator *recovery.Coordinator
 	restarter   *lifecycle.Restarter
@@ -91,6 +93,7 @@ func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) 
 	if err := d.addPlatforms(); err != nil {
 		return nil, err
 	}
+	d.fleet = fleet.New(d.platforms, d.config.NATS, options.FleetRecheck)
 	d.addPlugins()
 	if d.coordinator, err = recovery.New(d.plan(), log, d.monitor); err != nil {
 		return nil, err
@@ -150,9 +153,9 @@ func (d *daemon) routes() []server.Routes {
 		Metrics: d.metrics, Check: d.db.Check,
 	}
 	return []server.Routes{
-		server.Messages(d.store), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes),
+		server.Messages(d.store, d.fleet), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes),
 		server.Workflows(d.workflows), server.Schedules(d.schedules), system.Routes(),
-		server.Plugins(d.plugins), server.Report(d.db),
+		server.Plugins(d.plugins), server.Report(d.db), server.Hosts(d.fleet),
 	}
 }
 
@@ -256,6 +259,11 @@ func (d *daemon) prune(ctx context.Context, before time.Time) (api.Pruned, error
 	}
 	if err == nil {
 		err = d.platforms.Prune(ctx, before)
+	}
+	if err == nil {
+		var remote int
+		remote, err = d.fleet.Prune(ctx, before)
+		pruned.Messages += remote
 	}
 	if err != nil {
 		return pruned, err

@@ -29,6 +29,8 @@ type Options struct {
 	// PluginPatience is how long the boot waits for a plugin's reconcile, and
 	// PluginBackoff the first wait before its service is started again.
 	PluginPatience, PluginBackoff time.Duration
+	// FleetRecheck is how often another host is asked about messages to it.
+	FleetRecheck time.Duration
 	// Tick paces the dispatch loop.
 	Tick time.Duration
 	// StaleFor is how long the watcher must be seen stale before the alert. It
@@ -48,6 +50,7 @@ func (o Options) withDefaults() Options {
 	o.SettleLimit = cmp.Or(o.SettleLimit, 20*time.Second)
 	o.PluginPatience = cmp.Or(o.PluginPatience, reconcilePatience)
 	o.PluginBackoff = cmp.Or(o.PluginBackoff, time.Second)
+	o.FleetRecheck = cmp.Or(o.FleetRecheck, time.Minute)
 	o.Tick = cmp.Or(o.Tick, time.Second)
 	o.StaleFor = cmp.Or(o.StaleFor, 10*time.Second)
 	o.Recheck = cmp.Or(o.Recheck, 15*time.Second)

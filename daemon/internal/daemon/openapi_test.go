@@ -42,6 +42,7 @@ func TestWireTypesHaveTheFieldsOfTheContract(t *testing.T) {
 		api.Interval{}, api.Backup{}, api.Prune{}, api.Pruned{}, api.Metrics{}, api.Integrity{},
 		api.Plugin{}, api.Plugins{}, api.ChangePlugin{}, api.PluginChanged{},
 		api.Report{}, api.Section{}, api.ReportEntry{},
+		api.Fleet{}, api.Host{}, api.HostAgent{},
 		api.AgentTask{}, api.Delegate{}, api.Delegated{}, api.Printed{}, api.Recovered{}, api.Child{}, api.Sandbox{}, api.RemoveSandbox{},
 		api.Starter{}, api.WorkflowFile{}, api.RunWorkflow{}, api.RetryWorkflow{}, api.Workflow{}, api.Step{},
 		api.When{}, api.Work{}, api.AddSchedule{}, api.Schedule{}, api.ScheduledRun{},
@@ -66,7 +67,7 @@ func TestWireTypesHaveTheFieldsOfTheContract(t *testing.T) {
 func held(t *testing.T, route *routers.Route, handler http.HandlerFunc, succeeded func()) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		request := &openapi3filter.RequestValidationInput{
-			Request: r, Route: route, PathParams: map[string]string{"name": r.PathValue("name"), "id": r.PathValue("id")},
+			Request: r, Route: route, PathParams: map[string]string{"name": r.PathValue("name"), "id": r.PathValue("id"), "host": r.PathValue("host")},
 			Options: &openapi3filter.Options{SkipSettingDefaults: true},
 		}
 		r.Header.Set("Content-Type", "application/json")
@@ -91,6 +92,7 @@ func held(t *testing.T, route *routers.Route, handler http.HandlerFunc, succeede
 func TestRoutesAndRepliesAreThoseOfTheContract(t *testing.T) {
 	t.Parallel()
 	w, spec := newWorld(t), contract(t)
+	w.write("config.yaml", "nats: {url: 'nats://never-dialled.invalid', host: here}")
 	d := testkit.Call(boot(w.home, zap.NewNop(), Options{}.withDefaults())).OK(t)
 	defer d.db.Close()
 	routes := server.Routes{}
@@ -121,6 +123,8 @@ func TestRoutesAndRepliesAreThoseOfTheContract(t *testing.T) {
 	d.monitor.RecordSlowSync("something", time.Now(), time.Second)
 	useMessages(w)
 	useDelegation(w)
+	w.fate(w.sendTo("there", "a", "hello"), "")
+	testkit.Call(w.Fleet(w.ctx)).OK(t)
 	w.plugin(w.install("demo", map[string]string{"service": "true"}).Name)
 	useUnattended(w)
 	useTheRest(w)

@@ -27,6 +27,7 @@ const clockLink = "clock"
 type setup struct {
 	Quiet, CheckpointLimit, SettleLimit, Tick, StaleFor time.Duration
 	PluginPatience, PluginBackoff, PlatformPatience     time.Duration
+	FleetRecheck                                        time.Duration
 	// DieAt kills the daemon at one side of a commit: 1 is just before the
 	// first, 2 just after it, 3 before the second.
 	DieAt int
@@ -50,6 +51,7 @@ func TestMain(m *testing.M) {
 		return time.Now()
 	}
 	options.PluginPatience, options.PluginBackoff = s.PluginPatience, s.PluginBackoff
+	options.FleetRecheck = s.FleetRecheck
 	side := 0
 	pass := func() {
 		if side++; side == s.DieAt {

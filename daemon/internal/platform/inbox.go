@@ -44,6 +44,11 @@ func (l *link) Take(ctx context.Context, in Inbound) error {
 			return err
 		})
 		if slices.Contains([]api.ErrorKind{api.Invalid, api.NotFound, api.Conflict, api.TooLarge}, api.KindOf(err)) {
+			if in.Refused != nil {
+				if err := in.Refused(tx, err); err != nil {
+					return err
+				}
+			}
 			return l.reply(tx, in.Sender, Reply{Room: in.Room, To: in.ID, Agent: in.Agent, State: api.Failed, Text: err.Error()})
 		}
 		return err
@@ -127,6 +132,9 @@ func (r request) send(tx *db.Tx, now bool) error {
 		l.log.Info("message "+string(e.Message)+" came from "+r.Account, zap.String("agent", string(agent)), zap.String("turn", string(e.Message)))
 	})
 	_, err = tx.Exec("INSERT INTO envelopes (message, platform, room, envelope) VALUES (?, ?, ?, ?)", db.ParseID(e.Message), e.Platform, e.Room, e.Encode())
+	if err == nil && r.Stored != nil {
+		return r.Stored(tx, e.Message)
+	}
 	return err
 }
 

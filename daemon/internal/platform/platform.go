@@ -10,6 +10,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/daemon/internal/db"
 )
 
 // Room is a platform's name for where a message came from, and its reply goes.
@@ -61,6 +62,9 @@ type Inbound struct {
 	// Supersedes is set where a room is one conversation: a turn that waits to be
 	// resumed is dropped once that has moved on.
 	Supersedes bool
+	// Stored and Refused, if set, add to the write that stores the message or its refusal.
+	Stored  func(*db.Tx, api.MessageID) error
+	Refused func(*db.Tx, error) error
 }
 
 // Reply is the end of a message, or with no State, words of rouse's own.

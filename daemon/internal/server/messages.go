@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"rouse/daemon/api"
+	"rouse/daemon/internal/fleet"
 	"rouse/daemon/internal/store"
 )
 
@@ -16,7 +17,7 @@ func agent(r *http.Request) api.AgentName   { return api.AgentName(r.PathValue("
 func message(r *http.Request) api.MessageID { return api.MessageID(r.PathValue("id")) }
 
 // Messages returns the routes for agents, their messages and their turns.
-func Messages(s *store.Store) Routes {
+func Messages(s *store.Store, remote *fleet.Fleet) Routes {
 	return Routes{
 		"GET /agents":        bodiless(func(*http.Request) ([]api.Agent, error) { return s.Agents() }),
 		"PUT /agents/{name}": bodiless(func(r *http.Request) (api.None, error) { return api.None{}, s.Register(agent(r)) }),
@@ -34,10 +35,19 @@ func Messages(s *store.Store) Routes {
 		}),
 		"POST /agents/{name}/claim": api.Handle(func(r *http.Request, d api.Delivery) (api.Claim, error) { return s.Claim(agent(r), d) }),
 		"GET /messages/{id}": bodiless(func(r *http.Request) (api.Message, error) {
-			return s.Message(r.Context(), message(r), api.State(r.URL.Query().Get("wait")))
+			until := api.State(r.URL.Query().Get("wait"))
+			if m, err := s.Message(r.Context(), message(r), until); api.KindOf(err) != api.NotFound {
+				return m, err
+			}
+			return remote.Message(r.Context(), message(r), until)
 		}),
-		"POST /messages/{id}/cancel": bodiless(func(r *http.Request) (api.Message, error) { return s.Cancel(message(r)) }),
-		"GET /changes":               changes(s),
+		"POST /messages/{id}/cancel": bodiless(func(r *http.Request) (api.Message, error) {
+			if m, err := s.Cancel(message(r)); api.KindOf(err) != api.NotFound {
+				return m, err
+			}
+			return remote.Cancel(message(r))
+		}),
+		"GET /changes": changes(s),
 	}
 }
 

@@ -12,6 +12,7 @@ type TurnObserver func(tx *db.Tx, agent api.AgentName, turn turns.Turn) error
 
 // hooks are set before the store is used.
 type hooks struct {
+	received       func(*db.Tx, api.MessageID) error
 	turnEnd        []TurnObserver
 	once           func(db.Querier, api.AgentName, api.TurnID) (bool, error)
 	guard          func(db.Querier, api.AgentName, turns.Turn) (Leave, error)
@@ -21,6 +22,9 @@ type hooks struct {
 
 // OnTurnEnd adds an observer.
 func (s *Store) OnTurnEnd(observe TurnObserver) { s.hooks.turnEnd = append(s.hooks.turnEnd, observe) }
+
+// OnReceived sets who is told, inside the write, that a message has been received.
+func (s *Store) OnReceived(hear func(*db.Tx, api.MessageID) error) { s.hooks.received = hear }
 
 // NeverContinue sets who picks the turns that a break ends for good.
 func (s *Store) NeverContinue(picks func(db.Querier, api.AgentName, api.TurnID) (bool, error)) {

@@ -80,6 +80,12 @@ func (s *Store) insert(tx *db.Tx, to api.AgentName, lane int, send api.Send, bri
 	return s.lastID, rows > 0, err
 }
 
+// NextID returns an id that no message has, here or on its way to another host.
+func (s *Store) NextID(*db.Tx) db.ID {
+	s.lastID = s.lastID.Next(s.now())
+	return s.lastID
+}
+
 // announce tells the watcher to read the agent's Order, once tx has committed.
 func (s *Store) announce(tx *db.Tx, agent api.AgentName) {
 	tx.AfterCommit(func() { s.orders.Publish(agent) })

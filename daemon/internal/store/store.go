@@ -38,7 +38,7 @@ type Store struct {
 // New returns the store in database.
 func New(database *db.DB, log *zap.Logger, now func() time.Time) (*Store, error) {
 	lastID, err := db.Read(database, func(q db.Querier) (db.ID, error) {
-		return db.Value[db.ID](q, "SELECT id FROM messages ORDER BY id DESC LIMIT 1")
+		return db.Value[db.ID](q, "SELECT max(coalesce((SELECT max(id) FROM messages), 0), coalesce((SELECT max(id) FROM remote_messages), 0))")
 	})
 	return &Store{db: database, log: log, now: now, lastID: lastID, alertOwed: events.NewBell(), counts: newCounts()}, err
 }

@@ -65,6 +65,9 @@ func (s *Store) save(tx *db.Tx, agent api.AgentName, before, after turns.Turn) e
 	if err == nil && after.HasMessage() {
 		err = s.saveMessage(tx, before, after)
 	}
+	if err == nil && s.hooks.received != nil && after.HasMessage() && after.Landed && !before.Landed {
+		err = s.hooks.received(tx, api.MessageID(after.ID))
+	}
 	if err == nil && after.State != turns.Running {
 		_, err = tx.Exec("UPDATE tool_calls SET state = 'interrupted' WHERE agent = ? AND turn = ? AND state = 'running'", agent, after.ID)
 	}

@@ -73,7 +73,7 @@ func show(ctx context.Context, c call) error {
 	if c.Bool("json") {
 		return errors.Join(printJSON(c, m), outcome(m, until))
 	}
-	rows := [][]string{{"id", string(m.ID)}, {"agent", string(m.Agent)}, {"state", string(m.State)}}
+	rows := [][]string{{"id", string(m.ID)}, {"agent", address(m.Host, m.Agent)}, {"state", string(m.State)}}
 	if m.Reason != "" {
 		rows = append(rows, []string{"reason", m.Reason})
 	}
@@ -134,7 +134,7 @@ func (c call) reportCancel(ctx context.Context, id api.MessageID, running bool) 
 		defer cancel()
 		m, err := c.daemon.Message(ctx, id, api.Answered)
 		if err != nil {
-			c.printf("%s is cancelled as soon as its turn can be interrupted: see `rouse why`\n", id)
+			c.printf("%[1]s is cancelled as soon as that can be done: see `rouse why` and `rouse show %[1]s`\n", id)
 			return nil
 		}
 		if m.State != api.Cancelled {

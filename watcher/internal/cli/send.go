@@ -28,7 +28,7 @@ func sendCommand() *cli.Command {
 		Name: "send", Usage: "queue a message for an agent", ArgsUsage: "TEXT|-",
 		Description: "Prints the message's id once it is on disk. With - the text is read from standard input.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "to", Usage: "the agent's `NAME`"},
+			&cli.StringFlag{Name: "to", Usage: "the agent's `NAME`, or HOST/NAME for one on another host"},
 			&cli.StringFlag{Name: "key", Usage: "sending again with the same `KEY` gives the same message, not a second one"},
 			switchFlag("now", "interrupt the open turn, and go first"),
 			switchFlag("notify", "raise an alert when it settles; the alert holds none of its text"),
@@ -51,11 +51,11 @@ func send(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	to, err := c.recipient()
+	host, to, err := c.destination()
 	if err != nil {
 		return err
 	}
-	receipt, err := retry(ctx, c, writePatience, func() (api.Receipt, error) { return c.daemon.Send(ctx, to, request) })
+	receipt, err := retry(ctx, c, writePatience, func() (api.Receipt, error) { return c.daemon.SendTo(ctx, host, to, request) })
 	if api.KindOf(err) == api.Unavailable || errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("%w\nthe message is not known to be stored; sending it again with --key %s cannot double it", err, request.Key)
 	}
@@ -65,7 +65,7 @@ func send(ctx context.Context, c call) error {
 	if !c.Bool("json") && until != api.Answered {
 		c.printf("%s\n", receipt.ID)
 	}
-	if c.noteWait(ctx, to, receipt); request.Notify {
+	if c.noteWait(ctx, host, to, receipt); request.Notify {
 		c.noteNoPush()
 	}
 	if until == "" {
@@ -84,6 +84,21 @@ func send(ctx context.Context, c call) error {
 		c.printAnswer(m.Answer)
 	}
 	return errors.Join(err, outcome(m, until))
+}
+
+// destination is recipient, with the host if --to names one.
+func (c call) destination() (api.HostName, api.AgentName, error) {
+	given, name, remote := strings.Cut(c.String("to"), "/")
+	if !remote {
+		agent, err := c.recipient()
+		return "", agent, err
+	}
+	host, err := api.ParseHost(given)
+	if err != nil {
+		return "", "", exitError{code: exitUsage, error: err}
+	}
+	agent, err := c.agentName(name)
+	return host, agent, err
 }
 
 func (c call) recipient() (api.AgentName, error) {
@@ -155,13 +170,16 @@ func (c call) key() (string, error) {
 func newKey() string { return uuid.Must(uuid.NewV7()).String() }
 
 // noteWait says what the message waits behind, if anything.
-func (c call) noteWait(ctx context.Context, to api.AgentName, receipt api.Receipt) {
+func (c call) noteWait(ctx context.Context, host api.HostName, to api.AgentName, receipt api.Receipt) {
 	if receipt.Duplicate {
 		c.note("that key was sent before, as %s, which is %s", receipt.ID, receipt.State)
 		return
 	}
 	if receipt.Ahead > 0 {
 		c.note("%s waits behind %s", receipt.ID, plural(receipt.Ahead, "message"))
+	}
+	if host != "" {
+		return
 	}
 	r, err := briefly(ctx, func(ctx context.Context) (supervise.Report, error) { return c.watcher.Report(ctx, to) })
 	wait := r.Decision.Wait

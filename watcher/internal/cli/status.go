@@ -27,13 +27,16 @@ import (
 func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name: "status", Usage: "show the daemon, the watcher and each agent",
-		Flags: []cli.Flag{switchFlag("line", "print one short line, for a tmux status bar"), jsonFlag()},
+		Flags: []cli.Flag{switchFlag("line", "print one short line, for a tmux status bar"), switchFlag("fleet", "show the agents of every host instead"), jsonFlag()},
 		Action: action(func(ctx context.Context, c call) error {
 			if _, err := words(c.Context, 0, 0); err != nil {
 				return err
 			}
-			if c.Bool("line") && c.Bool("json") {
-				return usage(c.Context, "give --line or --json, not both")
+			if c.Bool("line") && (c.Bool("json") || c.Bool("fleet")) {
+				return usage(c.Context, "--line goes with neither --json nor --fleet")
+			}
+			if c.Bool("fleet") {
+				return c.fleetStatus(ctx)
 			}
 			s, err := c.status(ctx)
 			if err != nil {
