@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -65,16 +66,7 @@ func (r request) obey(tx *db.Tx) (errand, error) {
 	case Status:
 		return r.ask("status"), nil
 	case Why:
-		agent, err := api.AgentName(argument), error(nil)
-		if agent == "" {
-			agent, err = r.agent(tx, "")
-		} else {
-			err = agent.Validate()
-		}
-		if err != nil {
-			return nil, err
-		}
-		return r.ask("why", string(agent)), nil
+		return r.why(tx, api.AgentName(argument))
 	case Suspend, Resume:
 		return r.brake(tx, argument)
 	case Allow, Deny:
@@ -144,6 +136,16 @@ func (r request) brake(tx *db.Tx, name string) (errand, error) {
 		return nil, err
 	}
 	return r.ask(string(r.Command), string(agent)), nil
+}
+
+func (r request) why(q db.Querier, agent api.AgentName) (_ errand, err error) {
+	if agent == "" {
+		agent, err = r.agent(q, "")
+	}
+	if err = cmp.Or(err, agent.Validate()); err != nil {
+		return nil, err
+	}
+	return r.ask("why", string(agent)), nil
 }
 
 func (r request) ask(args ...string) errand {
