@@ -245,3 +245,38 @@ func TestNoticesAndDeadlinesShowInTheMorningReport(t *testing.T) {
 	none(t, "needs a person", report.NeedsPerson.Entries)
 	contains(t, "the text", s.Rouse("report"), "Recovered: 1 message, 1 respawn")
 }
+
+func TestOwnerSuspendsFromChatAndABackgroundSubagentStopsToo(t *testing.T) {
+	c := chatting(t)
+	c.Model.Use(func(request model.Request) model.Reply {
+		if first := request.Messages.Prompts()[0]; strings.Contains(first, "inner work") && !strings.Contains(first, "[[tool") {
+			return model.Reply{Hold: model.Never}
+		}
+		return model.Default(request)
+	})
+	c.agent.Ask(`[[tool Agent {"description":"d","prompt":"inner work","subagent_type":"general-purpose"}]]`)
+	pid := c.agent.PID()
+	c.bot.Say(chatOwner, "/suspend all")
+	c.hears(1, "main is suspended")
+	equal(t, "its process lives", rig.Alive(pid), false)
+	c.bot.Say(chatOwner, "/resume")
+	c.hears(1, "main is resumed")
+	c.AwaitRequest("suspended while you waited for background work")
+}
+
+func TestSuspendedAgentGetsNoEmitAndNeedsNoWatcherToStop(t *testing.T) {
+	s := supervise(t, settings{"monitor.emit_command": "echo ran >> runs; date +%s%N", "monitor.interval_seconds": "0.05"})
+	watcher := s.Run(home.Watcher)
+	s.Run(home.Daemon)
+	agent := s.NewStandIn("main", standin.Faults{}).Up()
+	agent.AwaitEvents(standin.Answered, 1)
+	pid := agent.PID()
+	s.Kill(watcher)
+	s.Rouse("suspend")
+	equal(t, "its process lives", rig.Alive(pid), false)
+	s.Run(home.Watcher)
+	runs, answered := rig.Read(agent.Path("runs")), len(agent.Saw(standin.Answered))
+	s.Never("a run of the emit command", 500*time.Millisecond, func() bool { return rig.Read(agent.Path("runs")) != runs })
+	s.Rouse("resume")
+	agent.AwaitEvents(standin.Answered, answered+2)
+}

@@ -54,7 +54,6 @@ func (b bench) bigStore(h home.Home, old int) error {
 	return errors.Join(
 		readRow("agents of that store", func() error { _, err := d.Agents(ctx); return err }),
 		readRow("100 of a queue in it", func() error { _, err := d.Queue(ctx, agent(0), 100); return err }),
-		readRow("a report on it", func() error { _, err := d.Report(ctx, time.Now().Add(-time.Minute), 20); return err }),
 		d.stop())
 }
 

@@ -40,6 +40,7 @@ var queriesRow = row{
 			{"rouse queue, which lists 1,000", timeCommand("queue", "agent0")},
 			{"rouse status", timeCommand("status")},
 			{"rouse why", timeCommand("why", "agent0")},
+			{"rouse report, with the old ones before its period", timeCommand("report", "--since", "30m")},
 		}
 	},
 }

@@ -56,7 +56,7 @@ func (c call) moveBrakes(ctx context.Context, move func(brake.Brake) (bool, erro
 			c.printf("%s %s\n", name, lines[i])
 		}
 	}
-	return errors.Join(append(errs, err)...)
+	return errors.Join(errors.Join(errs...), err)
 }
 
 func (c call) awaitSuspended(ctx context.Context, name api.AgentName, _ bool) (string, error) {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/tmux"
 	"rouse/watcher/internal/top"
 )
@@ -51,7 +52,7 @@ func (c call) snapshot(s status, err error) top.Snapshot {
 	}
 	for _, a := range s.Agents {
 		a.report.Spec.Dir = c.short(a.Dir)
-		view.Agents = append(view.Agents, top.Agent{Report: a.report, Queued: a.Queued})
+		view.Agents = append(view.Agents, top.Agent{Report: a.report, Queued: a.Queued, Tokens: explain.Count(a.Tokens.Counted())})
 	}
 	for _, a := range s.Alerts {
 		view.Alerts = append(view.Alerts, top.Alert{Agent: a.Agent, Key: string(a.Key), Reason: a.Reason})

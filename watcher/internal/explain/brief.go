@@ -16,6 +16,7 @@ type brief struct{ text, next string }
 
 var briefs = map[liveness.Reason]brief{
 	liveness.TakenDown:        {"taken down", ""},
+	liveness.Suspended:        {"waits for `rouse resume`", ""},
 	liveness.PersonQuit:       {"a person quit it", ""},
 	liveness.TaskEnded:        {"its task has ended", ""},
 	liveness.ParentDown:       {"its parent is down", ""},
