@@ -2,9 +2,11 @@ package daemon
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +16,8 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/internal/testkit"
 )
+
+var killSeed = flag.Uint64("kill-seed", 6, "seeds the kills among three hosts")
 
 // untilServed repeats a call across the restarts of its daemon.
 func untilServed[T any](ctx context.Context, call func() (T, error)) (T, error) {
@@ -62,7 +66,7 @@ func TestThousandMessagesAmongThreeHostsSurviveKills(t *testing.T) {
 	}
 	// A letter that a dying server took is found missing at the next connect or recheck.
 	restarted := setup{FleetRecheck: 2 * time.Second}
-	random := rand.New(rand.NewPCG(6, 1))
+	random := rand.New(rand.NewPCG(*killSeed, 1))
 	var progress atomic.Int64
 	var sending sync.WaitGroup
 	want, given := map[string][]string{}, make([][]string, len(hosts))
@@ -99,10 +103,13 @@ func TestThousandMessagesAmongThreeHostsSurviveKills(t *testing.T) {
 		})
 	}
 	working.Go(sending.Wait)
+	killed := make([]int, len(hosts)+2)
 	for kill := range kills {
 		at := int64(kill*messages/kills + random.IntN(messages/kills))
 		testkit.Until(t, fmt.Sprint("delivery ", at), func() bool { return progress.Load() >= at })
-		if victim := random.IntN(len(hosts) + 2); victim < len(hosts) {
+		victim := random.IntN(len(hosts) + 2)
+		killed[victim]++
+		if victim < len(hosts) {
 			hosts[victim].crash()
 			hosts[victim].start(restarted)
 		} else {
@@ -112,6 +119,7 @@ func TestThousandMessagesAmongThreeHostsSurviveKills(t *testing.T) {
 			testkit.Check(t, server.Start(ctx))
 		}
 	}
+	t.Log("kills of each host, of the server, and of the server with its store:", killed)
 	sending.Wait()
 	for i, w := range hosts {
 		for id, text := range ids[i] {
@@ -121,11 +129,9 @@ func TestThousandMessagesAmongThreeHostsSurviveKills(t *testing.T) {
 	cancel()
 	working.Wait()
 	got := map[string][]string{}
-	for _, texts := range given {
-		for _, text := range texts {
-			route, _, _ := strings.Cut(text, " ")
-			got[route] = append(got[route], text)
-		}
+	for _, text := range slices.Concat(given...) {
+		route, _, _ := strings.Cut(text, " ")
+		got[route] = append(got[route], text)
 	}
 	testkit.Equal(t, "deliveries", []int{int(progress.Load()), len(ids[0]) + len(ids[1]) + len(ids[2])}, []int{messages, messages})
 	testkit.Equal(t, "what each agent was given, by sender", got, want)

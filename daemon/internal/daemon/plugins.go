@@ -13,8 +13,7 @@ func (d *daemon) addPlugins() {
 		Generation:  func() int64 { return d.boot.ID },
 		ApplyChange: func(change api.Restart) (api.RestartReply, error) { return d.restarter.ApplyChange(change) },
 	})
-	wake := func(tx *db.Tx) error { tx.AfterCommit(d.plugins.Ring); return nil }
 	d.tasks.OnEnd(d.plugins.Ring)
-	d.delegator.OnEnd(func(tx *db.Tx, _ api.Task) error { return wake(tx) })
-	d.workflows.OnEnd(func(tx *db.Tx, _ api.Workflow) error { return wake(tx) })
+	d.delegator.OnEnd(func(tx *db.Tx, _ api.Task) error { tx.AfterCommit(d.plugins.Ring); return nil })
+	d.workflows.OnEnd(func(tx *db.Tx, _ api.Workflow) error { tx.AfterCommit(d.plugins.Ring); return nil })
 }

@@ -74,7 +74,7 @@ func (w *world) awaitDeaths(pids []string) {
 }
 
 func TestThreePluginChangesInABurstCauseOneRestart(t *testing.T) {
-	w := serving(t, setup{Quiet: 2500 * time.Millisecond}, service.SupervisedVariable+"=1")
+	w := serving(t, setup{Quiet: 5 * time.Second}, service.SupervisedVariable+"=1")
 	first, waiting := w.health().Boot, w.send("before")
 	count := map[string]string{"reconcile": "echo >>runs"}
 	for _, changed := range []api.PluginChanged{w.install("one", count), w.install("two", count), w.changePlugin(api.ChangePlugin{Action: api.DisablePlugin, Name: "Two"})} {

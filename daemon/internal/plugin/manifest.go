@@ -76,7 +76,7 @@ func parseManifest(data []byte, check func(program string) error) (manifest, err
 	}
 	setters := map[string]func(string) error{
 		"name":        func(text string) error { m.Name = api.PluginName(strings.ToLower(text)); return m.Name.Validate() },
-		"description": func(text string) error { m.Description = text; return nil },
+		"description": func(text string) error { m.Description = text; return nil }, //nolint:unparam // It has the type of every setter.
 		"reconcile":   program(&m.Reconcile), "service": program(&m.Service), "on_alert": program(&m.OnAlert), "on_result": program(&m.OnResult),
 		"hook_timeout_seconds": func(text string) (err error) {
 			if m.HookTimeout, err = config.ParseDuration(text); err == nil && m.HookTimeout == 0 {
