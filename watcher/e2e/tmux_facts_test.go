@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
+	"rouse/daemon/home"
 	"rouse/watcher/e2e/rig"
+	"rouse/watcher/e2e/standin"
 	"rouse/watcher/internal/tmux"
 )
 
@@ -75,4 +78,17 @@ func TestTmuxSurvivesRespawnsOfPanesThatDieTalking(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestKilledWatcherLeavesNoClientThatKeepsTmuxFromExiting(t *testing.T) {
+	r := world(t)
+	agent := r.NewStandIn("main", standin.Faults{}).Up()
+	client, err := strconv.Atoi(r.Tmux("list-clients", "-F", "#{client_pid}"))
+	r.Must(err)
+	// Output that is still on its way is what holds a client.
+	r.Tmux("new-window", "-d", "-t", agent.Pane().Format("#{session_id}"), "yes")
+	r.Kill(r.PID(home.Watcher))
+	r.Await("its client to go", func() bool { return !rig.Alive(client) })
+	r.Tmux("kill-server")
+	agent.Ask("are you back?")
 }

@@ -110,6 +110,8 @@ func (s *Server) attach(ctx context.Context) (*control, error) {
 		return nil, ErrAbsent
 	}
 	cmd := s.process(context.WithoutCancel(ctx), nil, "-N", "-C", "attach-session", "-E", "-f", "ignore-size", "-t", session)
+	// A client whose output nobody reads never exits, and then nor can the server.
+	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 	client, err := startControl(cmd, s.events)
 	if err != nil {
 		return nil, fmt.Errorf("cannot attach to tmux: %w", err)
