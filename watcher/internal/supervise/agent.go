@@ -59,6 +59,8 @@ type agent struct {
 	// unwatch ends the wait for the exit of the process that is watched.
 	watched proc.ID
 	unwatch func()
+	// tidied is set once a stopped agent's pane is gone.
+	tidied bool
 	// awaited counts the `rouse up` commands that wait for the agent.
 	awaited int
 	// respawners counts, by pid, the commands that wait for a process to be replaced.
@@ -178,7 +180,7 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 	a.last = d
 	a.tell(d, facts, files, now)
 	saveErr = a.save()
-	actErr := a.act(ctx, d, facts, files, saveErr == nil)
+	actErr := errors.Join(a.act(ctx, d, facts, files, saveErr == nil), a.tidy(ctx))
 	a.publish(facts, now)
 	if a.link.unsent() && a.link.usable(a.w, now) && saveErr == nil {
 		a.wake()

@@ -64,10 +64,10 @@ func (a *agent) end(ctx context.Context, j liveness.Judgement, f liveness.Facts,
 	for _, p := range left {
 		a.log.Info("left a background job running", zap.Int("pid", p.PID), zap.String("command", p.Command))
 	}
-	return a.ended(ctx, j.Reason, exit, f)
+	return a.ended(j.Reason, exit, f)
 }
 
-func (a *agent) ended(ctx context.Context, why liveness.Reason, exit liveness.Exit, f liveness.Facts) error {
+func (a *agent) ended(why liveness.Reason, exit liveness.Exit, f liveness.Facts) error {
 	ready := a.ready()
 	why = a.mind.Ended(why, exit, a.now())
 	a.rec.Launch, a.seen = record.Launch{}, liveness.Pane{}
@@ -81,18 +81,30 @@ func (a *agent) ended(ctx context.Context, why liveness.Reason, exit liveness.Ex
 		return a.save()
 	}
 	a.log.Info("stopped; its queue is kept", event.AgentStopped.For(string(why)), zap.String("reason", string(why)))
+	return a.save()
+}
+
+// tidy removes what a stopped agent leaves. It follows the state and not the stop,
+// which may have come between two processes, or from a watcher that then died.
+func (a *agent) tidy(ctx context.Context) error {
+	if a.mind.Run != nil || a.mind.Down == "" && a.last.Reason != liveness.Suspended {
+		a.tidied = false
+		return nil
+	}
 	if a.mind.Down != "" {
 		a.memory.Forget()
 	}
-	err := a.save()
-	pane, tag, paneErr := a.ownPane(ctx)
-	if paneErr == nil && pane.ID != "" && tag == "" {
-		paneErr = a.server.Remove(ctx, a.name(), pane)
+	if a.tidied {
+		return nil
 	}
-	if errors.Is(paneErr, tmux.ErrAbsent) {
-		return err
+	pane, tag, err := a.ownPane(ctx)
+	if err == nil && pane.ID != "" && tag == "" {
+		err = a.server.Remove(ctx, a.name(), pane)
 	}
-	return errors.Join(err, paneErr)
+	if a.tidied = err == nil || errors.Is(err, tmux.ErrAbsent); a.tidied {
+		return nil
+	}
+	return err
 }
 
 func describeFailedStart(exit liveness.Exit, screen string) string {
