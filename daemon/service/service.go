@@ -4,12 +4,13 @@ package service
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
+
+	"rouse/daemon/home"
 )
 
 // Exit statuses that mean something to a supervisor.
@@ -20,15 +21,13 @@ const (
 	ExitIncurable = 78
 )
 
-// SupervisedVariable is set to 1 by a supervisor other than systemd.
+// SupervisedVariable is set to 1 by a supervisor other than systemd and `rouse serve`.
 const SupervisedVariable = "ROUSE_SUPERVISED"
 
-// Supervised reports whether something would start this program again.
-func Supervised() bool { return SupervisedIn(os.Getenv) }
-
-// SupervisedIn is Supervised for the program that has this environment.
-func SupervisedIn(getenv func(string) string) bool {
-	return getenv(SupervisedVariable) == "1" || InUnit(getenv)
+// Supervised reports whether something would start a program again, given its environment.
+func Supervised(h home.Home, p home.Program, getenv func(string) string) bool {
+	_, kept := h.Signer(p.Keeper())
+	return kept || getenv(SupervisedVariable) == "1" || InUnit(getenv)
 }
 
 // InUnit reports whether the program that has this environment is a systemd unit's own.

@@ -105,7 +105,8 @@ func boot(h home.Home, log *zap.Logger, options Options) (d *daemon, err error) 
 		return d.coordinator.Claim(tx)
 	})
 	d.restarter = &lifecycle.Restarter{
-		Supervised: service.Supervised(), Quiet: options.Quiet, Boot: d.boot, Log: log,
+		Supervised: func() bool { return service.Supervised(h, home.Daemon, os.Getenv) },
+		Quiet:      options.Quiet, Boot: d.boot, Log: log,
 		AtRisk: d.tasks.Running, Due: d.restartDue.Ring,
 		Bootable: func() error { _, err := config.Load(h, os.Getenv); return err },
 	}
@@ -230,7 +231,7 @@ func (d *daemon) health() (api.Health, error) {
 	return api.Health{
 		PID: os.Getpid(), Version: home.Version, Boot: d.boot.ID, LastPause: d.boot.LastPause,
 		PlatformsReady: d.coordinator.PlatformsReady(), Pausing: d.pausing.Load(),
-		Supervised: d.restarter.Supervised, WatcherStale: stale,
+		Supervised: d.restarter.Supervised(), WatcherStale: stale,
 	}, err
 }
 

@@ -75,6 +75,7 @@ func Main(h home.Home, options Options) int {
 	}
 	// The lock must outlast a write that is stuck, so only the exit releases it.
 	defer runtime.KeepAlive(lock)
+	defer home.ExitWhenVoid(lock)()
 	log := h.Logger(home.Daemon)
 
 	stop, stopped := context.WithCancel(context.Background())

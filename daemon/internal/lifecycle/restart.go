@@ -11,8 +11,8 @@ import (
 
 // Restarter turns a burst of requests into one restart.
 type Restarter struct {
-	// Supervised is set if something starts the next daemon.
-	Supervised bool
+	// Supervised reports whether something would start the next daemon.
+	Supervised func() bool
 	// Quiet is how long no request must come before the pause starts.
 	Quiet time.Duration
 	Boot  Boot
@@ -47,7 +47,7 @@ func (r *Restarter) ApplyChange(change api.Restart) (api.RestartReply, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case !r.Supervised:
+	case !r.Supervised():
 		reply.Refusal = "nothing would start the daemon again: run it under `rouse serve` or systemd"
 	case r.phase == stopping:
 		reply.Refusal = "the daemon is already stopping"

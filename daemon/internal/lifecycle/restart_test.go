@@ -16,7 +16,7 @@ func TestRestartWaitsForQuietAndHappensOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, due := time.Now(), make(chan time.Duration, 10)
 		r := &lifecycle.Restarter{
-			Supervised: true, Quiet: 2500 * time.Millisecond, Log: zap.NewNop(), Bootable: func() error { return nil },
+			Supervised: func() bool { return true }, Quiet: 2500 * time.Millisecond, Log: zap.NewNop(), Bootable: func() error { return nil },
 			AtRisk: func() []api.TaskID { return []api.TaskID{"build"} },
 			Due:    func() { due <- time.Since(start) },
 		}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strconv"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
@@ -13,7 +11,6 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
-	"rouse/daemon/proc"
 	"rouse/watcher/internal/supervise"
 	"rouse/watcher/internal/systemd"
 )
@@ -98,19 +95,4 @@ func (c call) withWatcher(ctx context.Context, ask func() (supervise.Report, err
 		return r, err
 	})
 	return err
-}
-
-// endServe ends the serve that keeps p running, if there is one.
-func (c call) endServe(ctx context.Context, p home.Program) error {
-	lock, err := c.home.Lock(serveLock(p))
-	if err == nil {
-		return lock.Unlock()
-	}
-	text, _ := os.ReadFile(c.home.LockFile(serveLock(p)))
-	pid, _ := strconv.Atoi(string(text))
-	serve, err := proc.Identify(pid)
-	if err != nil {
-		return err
-	}
-	return errors.Join(serve.Signal(syscall.SIGTERM), serve.Wait(ctx))
 }

@@ -16,6 +16,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/daemon/home"
 	"rouse/daemon/proc"
 	supervisor "rouse/daemon/service"
 	"rouse/watcher/internal/supervise"
@@ -44,6 +45,9 @@ func restartFlags() []cli.Flag {
 func restart(ctx context.Context, c call) error {
 	args, err := words(c.Context, 1, 1)
 	if err != nil {
+		return err
+	}
+	if err := c.adoptOrphans(ctx); err != nil {
 		return err
 	}
 	switch strings.ToLower(args[0]) {
@@ -110,7 +114,7 @@ func (c call) restartWatcher(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot find the watcher's process %d: %w", old.PID, err)
 	}
-	if !supervisor.SupervisedIn(func(name string) string { value, _ := proc.Getenv(old.PID, name); return value }) {
+	if !supervisor.Supervised(c.home, home.Watcher, func(name string) string { value, _ := proc.Getenv(old.PID, name); return value }) {
 		return errors.New("the watcher was not restarted: nothing would start it again: run it under `rouse serve` or systemd")
 	}
 	// The next watcher would refuse to start, and leave the agents unwatched.

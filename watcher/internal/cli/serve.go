@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -75,16 +74,15 @@ func serve(ctx context.Context, c call) error {
 	return services.Wait()
 }
 
-// serveLock is held by the serve that keeps a program running, and holds its pid.
-func serveLock(p home.Program) home.Program { return home.Serve + "-" + p }
-
 func (c call) keepRunning(ctx context.Context, log *zap.Logger, s service) error {
-	lock, err := c.home.Lock(serveLock(s.program))
+	lock, err := c.home.Lock(s.program.Keeper())
 	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
-	_ = os.WriteFile(lock.Path(), []byte(strconv.Itoa(os.Getpid())), 0o600)
+	if err := home.Sign(lock); err != nil {
+		log.Warn("`rouse restart` and `rouse down --quit` will not find this process", zap.Error(err))
+	}
 
 	const shortest, longest, lasting = 10 * time.Millisecond, 5 * time.Second, time.Second
 	for pause := time.Duration(0); ; {
@@ -95,6 +93,9 @@ func (c call) keepRunning(ctx context.Context, log *zap.Logger, s service) error
 		code, err := s.run(ctx)
 		if ctx.Err() != nil {
 			return nil
+		}
+		if home.Void(lock) {
+			return fmt.Errorf("%s was deleted, so the %s is not started again", lock.Path(), s.name)
 		}
 		if code == exitIncurable || errors.Is(err, os.ErrNotExist) {
 			c.note("rouse: the %s cannot run (%v), and %s", s.name, err, incurableNote)
@@ -131,7 +132,6 @@ func (c call) awaitVacancy(ctx context.Context, p home.Program) error {
 // run returns the service's exit code, which is negative after a signal.
 func (s service) run(ctx context.Context) (int, error) {
 	cmd := exec.CommandContext(ctx, s.argv[0], s.argv[1:]...)
-	cmd.Env = append(os.Environ(), "ROUSE_SUPERVISED=1")
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	// Ctrl-C must reach it once: a second signal would cut its pause short.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -96,7 +96,7 @@ func (c call) checkTakeover(ctx context.Context, manager *systemd.Manager) (runn
 		if state.InUse() && !state.Serves(c.home) {
 			return false, fmt.Errorf("the units serve %s, and a user has only one pair: run `rouse service uninstall` for that home first", state.Home.Dir)
 		}
-		if program := programOf[unit]; state.PID == 0 && c.locked(program) && !c.locked(serveLock(program)) {
+		if program := programOf[unit]; state.PID == 0 && c.locked(program) && !c.locked(program.Keeper()) && !c.orphaned(ctx, program) {
 			return false, fmt.Errorf("%s was started by hand, or by another supervisor: stop it first, which stops no agent", program)
 		}
 		running = running || state.PID != 0

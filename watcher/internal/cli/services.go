@@ -17,6 +17,9 @@ import (
 	"rouse/watcher/internal/systemd"
 )
 
+// serveOutput holds what a serve in the background has printed.
+const serveOutput = "serve.out"
+
 // missingServices returns those of the daemon and the watcher that do not answer.
 func (c call) missingServices(ctx context.Context) (missing []string) {
 	if _, err := briefly(ctx, c.daemon.Health); err != nil {
@@ -30,6 +33,9 @@ func (c call) missingServices(ctx context.Context) (missing []string) {
 
 // ensureServices starts the daemon and the watcher, unless they are running.
 func (c call) ensureServices(ctx context.Context) (started bool, err error) {
+	if err := c.adoptOrphans(ctx); err != nil {
+		return false, err
+	}
 	missing := c.missingServices(ctx)
 	if len(missing) == 0 {
 		return false, nil
@@ -44,7 +50,7 @@ func (c call) ensureServices(ctx context.Context) (started bool, err error) {
 }
 
 func (c call) startServe(ctx context.Context, missing []string) error {
-	output := c.home.Path("serve.out")
+	output := c.home.Path(serveOutput)
 	if err := detachServe(missing, output); err != nil {
 		return fmt.Errorf("cannot start rouse: %w", err)
 	}

@@ -54,6 +54,7 @@ func (c call) asWatcher(cfg config.Config, do func(*supervise.Watcher) error) er
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
+	defer home.ExitWhenVoid(lock)()
 	w, err := supervise.New(c.home, cfg, c.home.Logger(home.Watcher))
 	if err != nil {
 		return err
