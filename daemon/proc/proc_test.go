@@ -133,11 +133,11 @@ func TestUnreadInputIsCountedAtOnce(t *testing.T) {
 	for range 100 {
 		_, err := master.WriteString("ab\n")
 		must(t, err)
-		waiting, _ := Unread(tty.Name())
+		waiting, _ := InputOf(tty.Name())
 		_, err = tty.Read(make([]byte, 3))
 		must(t, err)
-		if left, err := Unread(tty.Name()); waiting != 3 || left != 0 || err != nil {
-			t.Fatalf("%d bytes were unread, and then %d, %v", waiting, left, err)
+		if left, err := InputOf(tty.Name()); waiting.Unread != 3 || left.Unread != 0 || err != nil {
+			t.Fatalf("%+v bytes were unread, and then %+v, %v", waiting, left, err)
 		}
 	}
 }

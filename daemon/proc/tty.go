@@ -8,17 +8,30 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Unread returns the number of bytes typed into a terminal and not yet read.
-func Unread(tty string) (int, error) {
+// Input is the state of a terminal's input.
+type Input struct {
+	// Unread counts the bytes that were typed and not yet read.
+	Unread int
+	// ByLine is set while the terminal, and no program, does the line editing.
+	ByLine bool
+}
+
+// InputOf reads the state of a terminal's input, and takes none of it.
+func InputOf(tty string) (Input, error) {
 	fd, err := unix.Open(tty, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return 0, err
+		return Input{}, err
 	}
 	defer func() { _ = unix.Close(fd) }()
 	// Input reaches the line discipline through a work queue. A poll waits for
 	// that queue, where the count alone could be falsely zero.
 	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-	return unix.IoctlGetInt(fd, unix.TIOCINQ)
+	modes, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+	if err != nil {
+		return Input{}, err
+	}
+	unread, err := unix.IoctlGetInt(fd, unix.TIOCINQ)
+	return Input{Unread: unread, ByLine: modes.Lflag&unix.ICANON != 0}, err
 }
 
 // Bell writes a bell to a terminal, as the program in it might.

@@ -30,6 +30,8 @@ const (
 	Stopped
 	// Answered is a part of the final answer, on disk.
 	Answered
+	// SentBack means that a hook has turned the answer down, so the turn goes on.
+	SentBack
 	// Closed means that the transcript has all of the turn.
 	Closed
 	// Following means that another prompt has been taken up as the turn ended.

@@ -64,7 +64,8 @@ type Run struct {
 // watch is what may be forgotten: a new watcher only waits longer for it.
 type watch struct {
 	idleSince, boxSince, unreadSince time.Time
-	aloneSince                       time.Time
+	aloneSince, suspendedSince       time.Time
+	woken                            bool
 	probedAt, continuedAt            time.Time
 	cpuAtUnread                      time.Duration
 	absences                         int
@@ -131,6 +132,9 @@ func (a *Agent) Decide(f Facts, now time.Time) Decision {
 	}
 	if f.Respawn && a.RespawnWait(f, now) == "" {
 		return respawn(Requested)
+	}
+	if a.shouldWake(f, now) {
+		return Decision{Judgement: Judgement{Verdict: Waiting, Reason: Frozen}, Action: Continue, Wait: WaitScreen}
 	}
 	gate, gated := a.updateGates(f, now)
 	var d Decision

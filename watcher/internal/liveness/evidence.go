@@ -45,6 +45,16 @@ func (a *Agent) frozen(f Facts, now time.Time) (Decision, bool) {
 	return respawn(Frozen), true
 }
 
+// shouldWake reports, once, that the agent is suspended: its pane has no shell
+// in which to type fg.
+func (a *Agent) shouldWake(f Facts, now time.Time) bool {
+	w := &a.watch
+	since(&w.suspendedSince, f.Pane.Suspended, now)
+	due, before := lasted(w.suspendedSince, silence, now), w.woken
+	w.woken = due
+	return due && !before
+}
+
 // shouldProbe reports whether to give a silent agent something to read. Quiet
 // alone is no evidence, and a dialog or an unknown screen gets no key.
 func (a *Agent) shouldProbe(f Facts, now time.Time) bool {

@@ -58,6 +58,8 @@ type Pane struct {
 	// Unread counts the bytes of input that the agent has not taken.
 	Unread   int       `json:"unread,omitempty"`
 	OutputAt time.Time `json:"outputAt,omitzero"`
+	// Suspended is set when the agent has let go of its terminal, as after Ctrl-Z.
+	Suspended bool `json:"suspended,omitempty"`
 	// Viewed is set when a person's client shows the pane, and InputAt is when
 	// that person last typed.
 	Viewed  bool      `json:"viewed,omitempty"`

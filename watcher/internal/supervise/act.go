@@ -33,7 +33,7 @@ func (a *agent) act(ctx context.Context, d liveness.Decision, f liveness.Facts, 
 		return a.end(ctx, d.Judgement, f, files)
 	case liveness.Continue:
 		a.log.Info("the agent's process is stopped; sent it SIGCONT")
-		return a.rec.Launch.Process.Signal(syscall.SIGCONT)
+		return a.resume()
 	case liveness.Probe:
 		return a.press(ctx, keys.Probe)
 	case liveness.Enter:
@@ -57,6 +57,18 @@ func (a *agent) act(ctx context.Context, d liveness.Decision, f liveness.Facts, 
 		}
 	}
 	return nil
+}
+
+// resume sends SIGCONT to the agent, also behind a wrapper script.
+func (a *agent) resume() error {
+	process := a.rec.Launch.Process
+	others, err := a.tagged()
+	for _, p := range others {
+		if p.Session == process.PID {
+			err = errors.Join(err, p.Signal(syscall.SIGCONT))
+		}
+	}
+	return errors.Join(err, process.Signal(syscall.SIGCONT))
 }
 
 // press types into the pane that was last read. If that is gone, the next pass

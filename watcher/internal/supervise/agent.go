@@ -167,6 +167,7 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 	if saveErr == nil && !facts.Process.Gone {
 		a.report(ctx, now)
 	}
+	a.cancelIfQuit(ctx)
 	facts.Order = a.order()
 	facts.Held = a.obeyElders(facts.Order)
 	facts.Emit = a.emitDue() != nil

@@ -86,6 +86,19 @@ func (a *agent) obeyElders(order *api.Order) (held bool) {
 	return a.mind.AsChild(order, parent, a.mind.Run != nil || order == nil && launchedThisBoot())
 }
 
+// cancelIfQuit ends the task of a child that a person has quit. Its parent would
+// otherwise wait for ever, with one place less for other children.
+func (a *agent) cancelIfQuit(ctx context.Context) {
+	if order := a.order(); a.mind.Down != liveness.PersonQuit || order == nil || order.Child == nil || a.link.unsent() {
+		return
+	}
+	call, cancel := context.WithTimeout(ctx, daemonTimeout)
+	defer cancel()
+	if _, err := a.w.daemon.CancelTask(call, a.name().Task()); err != nil && api.KindOf(err) != api.Conflict {
+		a.daemonFailed(ctx, err)
+	}
+}
+
 // forget removes all of a retired child but its transcript and its log.
 func (a *agent) forget() {
 	a.w.mu.Lock()

@@ -73,7 +73,7 @@ func (a *agent) readFiles() {
 
 // worthALook spares an idle agent's pane a reading that would show the same.
 func (a *agent) worthALook() bool {
-	return a.paneNews.Swap(false) || a.orderNews.Load() || !a.ready() || a.respawnWanted() || a.brake().Read().On() || a.seen.Reading != liveness.ReadOK || a.seen.Unread > 0 ||
+	return a.paneNews.Swap(false) || a.orderNews.Load() || !a.ready() || a.respawnWanted() || a.brake().Read().On() || a.seen.Reading != liveness.ReadOK || a.seen.Unread > 0 || a.seen.Suspended ||
 		a.last.Verdict != liveness.Healthy || len(a.mind.Gates) > 0 || a.suspect() || a.mind.Trouble.Remedy != liveness.NoRemedy ||
 		a.mind.HasWork(liveness.Facts{Order: a.order(), Emit: a.emitDue() != nil}) || time.Since(a.seenAt) > lookAtLeast
 }
@@ -102,8 +102,16 @@ func (a *agent) look(ctx context.Context) {
 		pane.OutputAt = at
 	}
 	if !capture.Dead {
-		if pane.Unread, err = proc.Unread(capture.TTY); err != nil {
+		input, err := proc.InputOf(capture.TTY)
+		if err != nil {
 			return
+		}
+		if pane.Unread, pane.Suspended = input.Unread, input.ByLine; pane.Suspended {
+			// What it drew last is still there, and a paste would be mangled.
+			pane.Box = kinds.NoBox
+		} else if pane.Box == kinds.NoBox && !pane.Viewed {
+			// If this fails, the wait for the box ends in an alert.
+			_ = a.server.Enlarge(ctx, a.name(), capture.Pane)
 		}
 	}
 	a.seen = pane

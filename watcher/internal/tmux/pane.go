@@ -12,7 +12,11 @@ import (
 	"rouse/daemon/api"
 )
 
-const tagOption = "@rouse"
+const (
+	tagOption = "@rouse"
+	// The size of a window that nobody has looked at.
+	windowColumns, windowRows = "160", "48"
+)
 
 // PaneID is tmux's own name for a pane, as in "%3". A new server reuses it.
 type PaneID string
@@ -114,7 +118,7 @@ func (s *Server) newPane(ctx context.Context, agent api.AgentName) (Pane, error)
 			return Pane{}, err
 		}
 		text, err = s.runOnce(ctx, wrapper,
-			slices.Concat(command{"new-session", "-s", s.session, "-x", "160", "-y", "48"}, wait),
+			slices.Concat(command{"new-session", "-s", s.session, "-x", windowColumns, "-y", windowRows}, wait),
 			command{"set-option", "-t", session, "destroy-unattached", "off"})
 	}
 	if err != nil {
@@ -153,6 +157,19 @@ func (s *Server) Remove(ctx context.Context, agent api.AgentName, pane Pane) err
 	err := s.when(ctx, pane, s.runs(agent, pane), command{"kill-pane", "-t", string(pane.ID)})
 	if errors.Is(err, errDetached) {
 		// It was the session's last pane.
+		return nil
+	}
+	return err
+}
+
+// Enlarge gives the agent's window its first size back, if a small terminal has
+// left it with no room for an input box. The next viewer sizes it as usual.
+func (s *Server) Enlarge(ctx context.Context, agent api.AgentName, pane Pane) error {
+	const cramped = "#{||:#{e|<:#{window_width},36},#{e|<:#{window_height},10}}"
+	err := s.when(ctx, pane, "#{&&:"+s.runs(agent, pane)+","+cramped+"}",
+		command{"resize-window", "-t", pane.window, "-x", windowColumns, "-y", windowRows},
+		command{"set-option", "-w", "-u", "-t", pane.window, "window-size"})
+	if errors.Is(err, ErrAbsent) {
 		return nil
 	}
 	return err

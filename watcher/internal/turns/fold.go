@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"rouse/daemon/api"
 	"rouse/watcher/internal/kinds"
@@ -137,6 +138,11 @@ func (l *Ledger) advance(t *Turn, event kinds.Event) {
 		} else if t.End == nil || t.End.Kind != kinds.Stopped || t.End.Answer == "" {
 			// The hook's answer is the whole one, if it came with any.
 			t.End = end
+		}
+	case kinds.SentBack:
+		// The hook of the next answer may be in already. A line's time is in milliseconds.
+		if t.answered() && !t.End.At.Truncate(time.Millisecond).After(event.At) {
+			t.End = nil
 		}
 	case kinds.Following:
 		if t.End != nil {

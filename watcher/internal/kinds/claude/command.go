@@ -30,6 +30,18 @@ const (
 	noPrompt    = "a prompt there would be repeated at each respawn; use `rouse send`"
 )
 
+// toolCallVariables are set in a tool call of another Claude Code. They would make
+// this one its child, and hand it the key to that one's inbox.
+var toolCallVariables = []string{
+	"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_CHILD_NOTES_DIR", "CLAUDE_CODE_ENTRYPOINT",
+	"CLAUDE_CODE_EXECPATH", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_MESSAGING_SOCKET",
+	"CLAUDE_CODE_MESSAGING_TOKEN", "CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+}
+
+// stayInPane turns off the agent view. One press of the left arrow would move the
+// conversation to a process of Claude Code's own daemon, where nothing watches it.
+var stayInPane = map[string]string{"CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
+
 // Command implements kinds.Kind.
 func (Kind) Command(launch kinds.Launch) (kinds.Command, error) {
 	if id, err := uuid.Parse(string(launch.Session)); err != nil || !strings.EqualFold(id.String(), string(launch.Session)) {
@@ -57,10 +69,8 @@ func (Kind) Command(launch kinds.Launch) (kinds.Command, error) {
 	}
 	return kinds.Command{
 		Args: slices.Concat([]string{session, string(launch.Session), "--settings", launch.SettingsFile}, args),
-		// The first would repeat side effects on resume. The others are set in a
-		// tool call of another Claude Code, and would make this one its child.
-		Env: launch.Env.Without("CLAUDE_CODE_RESUME_INTERRUPTED_TURN", "CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION",
-			"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID"),
+		// That would repeat side effects on resume.
+		Env:      launch.Env.Without("CLAUDE_CODE_RESUME_INTERRUPTED_TURN").Without(toolCallVariables...).With(stayInPane),
 		Settings: settings,
 	}, nil
 }

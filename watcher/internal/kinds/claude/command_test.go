@@ -52,7 +52,7 @@ func TestTheUsersSettingsAreKeptBesideOurHooks(t *testing.T) {
 				t.Errorf("%s has %+v", event, groups)
 			}
 		}
-		if !slices.Equal(command.Args, []string{"--session-id", session, "--settings", "ours.json", "--model", "m"}) || !slices.Equal(command.Env, kinds.Env{"KEY=k"}) {
+		if !slices.Equal(command.Args, []string{"--session-id", session, "--settings", "ours.json", "--model", "m"}) || !slices.Equal(command.Env, kinds.Env{"KEY=k", "CLAUDE_CODE_DISABLE_AGENT_VIEW=1"}) {
 			t.Errorf("got %q in %q", command.Args, command.Env)
 		}
 	}

@@ -132,6 +132,8 @@ func (l transcriptLine) fromUser() []kinds.Event {
 	switch {
 	case starts("[Request interrupted by user"):
 		return append(events, kinds.Event{Kind: kinds.Interrupted})
+	case l.Meta && starts("Stop hook feedback:"):
+		return append(events, kinds.Event{Kind: kinds.SentBack})
 	case len(events) > 0 || l.Meta || l.Summary:
 		return events
 	case slices.ContainsFunc(localEcho, starts):
