@@ -257,10 +257,10 @@ func TestOwnerSuspendsFromChatAndABackgroundSubagentStopsToo(t *testing.T) {
 	c.agent.Ask(`[[tool Agent {"description":"d","prompt":"inner work","subagent_type":"general-purpose"}]]`)
 	pid := c.agent.PID()
 	c.bot.Say(chatOwner, "/suspend all")
-	c.hears(1, "main is suspended")
+	c.hears("main is suspended")
 	equal(t, "its process lives", rig.Alive(pid), false)
 	c.bot.Say(chatOwner, "/resume")
-	c.hears(1, "main is resumed")
+	c.hears("main is resumed")
 	c.AwaitRequest("suspended while you waited for background work")
 }
 
