@@ -42,6 +42,7 @@ func TestInstallTakesOverFromServeAndUninstallLeavesTheAgents(t *testing.T) {
 	u.Output(install)
 	says(t, install.Stderr, "sudo loginctl enable-linger "+account(u.uid), "MY_TOKEN")
 	daemon, watcher := u.awaitUnit(daemonUnit, 0), u.awaitUnit(watcherUnit, 0)
+	says(t, u.Rouse("doctor"), "installed for this home, and enabled", "enable-linger "+account(u.uid), "MY_TOKEN")
 	for _, process := range u.Processes() {
 		if argv, _ := process.CmdLine(); len(argv) > 1 && argv[1] == "serve" {
 			t.Errorf("%q still runs", argv)

@@ -126,11 +126,14 @@ func TestMakeInstallFromACloneRunsWithoutIt(t *testing.T) {
 	u.Rouse("service", "install")
 	r := working(u)
 	r.runs("one")
+	shared := func() string { return asRoot(t, "/", "find", u.Path("home", "my programs", "share"), "-type", "f") }
+	says(t, shared(), "man1/rouse.1", "completions/rouse")
 
 	u.Must(os.Rename(away, clone))
 	asRoot(t, clone, "make", "install", prefix, "VERSION=two")
 	r.runs("two")
 	u.endTurn(r.open)
 	r.wasLeftAlone(asRoot(t, clone, "make", "uninstall", prefix))
+	equal(t, "the pages and completions left", shared(), "")
 	equal(t, "the units left", u.run("find", u.unitDir(), "-name", "rouse*"), "")
 }

@@ -41,7 +41,7 @@ func TestATableLosesNothingInANarrowTerminal(t *testing.T) {
 	for width, want := range map[int]string{
 		0:  "ID     TEXT\nfirst  one two three four five six seven\n",
 		31: "ID     TEXT\nfirst  one two three four five\n       six seven\n",
-		30: "ID\n    TEXT\nfirst\n    one two three four five\n    six seven\n",
+		30: "ID\nfirst\n    one two three four five\n    six seven\n",
 	} {
 		var got strings.Builder
 		c := call{Context: cli.NewContext(&cli.App{Writer: &got}, nil, nil), width: width}

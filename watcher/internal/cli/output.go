@@ -69,7 +69,10 @@ func (c call) table(rows [][]string) error {
 		last := row[len(row)-1]
 		if below && last != "" {
 			c.printf("%s\n", strings.TrimRight(heads[i], " "))
-			heads[i] = "    "
+			// A column's name would look like a row there.
+			if heads[i] = "    "; i == 0 && last == strings.ToUpper(last) {
+				continue
+			}
 		}
 		c.hang(heads[i], last)
 	}

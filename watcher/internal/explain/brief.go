@@ -58,9 +58,9 @@ func briefOf(r supervise.Report, now time.Time) brief {
 		return known
 	case r.Problem != "":
 		return brief{r.Problem, ""}
-	case d.Verdict == "":
+	case d.Verdict == "" && r.State == supervise.StateUnknown:
 		return brief{"not supervised", ""}
-	case d.Verdict != liveness.Healthy:
+	case d.Verdict != liveness.Healthy && d.Verdict != "":
 		return brief{string(d.Reason), ""}
 	case pane.Dialog != kinds.NoDialog:
 		return brief{"needs you: a dialog is open", ""}
