@@ -172,6 +172,11 @@ func TestTopSendsInterruptsAttachesAndOutlastsRouse(t *testing.T) {
 	top.Write("\x02d")
 	top.AwaitText("q quit")
 
+	r.Rouse("suspend")
+	top.AwaitText("main   suspended")
+	r.Rouse("resume")
+	top.AwaitText("main   idle")
+
 	r.Rouse("service", "uninstall", "--quit")
 	top.AwaitText("rouse is down, so no agent")
 	agent.Pane().Write("typed by hand")

@@ -47,7 +47,7 @@ func (c call) facts(ctx context.Context) doctor.Facts {
 	}
 
 	cfg, err := config.Load(c.home, os.Getenv)
-	f.Config = doctor.Config{Path: c.home.ConfigFile, Err: err, Warnings: cfg.Warnings, Saved: cfg.Saved, Pushes: notify.Pushes(cfg) || cfg.Telegram.Token != "" && cfg.Telegram.Alerts}
+	f.Config = doctor.Config{Path: c.home.ConfigFile, Err: err, Warnings: cfg.Warnings, Saved: cfg.Saved, Pushes: notify.Pushes(cfg)}
 	if own != nil && err == nil {
 		f.Config.Unseen = unseenOverrides(cfg, own.env)
 	}

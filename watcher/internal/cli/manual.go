@@ -20,7 +20,7 @@ import (
 )
 
 func init() {
-	//nolint:reassign // This is the library's way to replace its help.
+	// This is the library's way to replace its help.
 	cli.HelpPrinter = func(w io.Writer, _ string, subject any) {
 		page := rootPage()
 		if command, is := subject.(*cli.Command); is && command.HelpName != page.Path[0] {

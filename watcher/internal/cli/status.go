@@ -169,7 +169,7 @@ func (c call) printStatus(s status) error {
 		if a.Verdict != "" && (a.Verdict != liveness.Healthy || a.State == supervise.StateHeld || a.State == supervise.StateBlocked) {
 			verdict += " " + string(a.Reason)
 		}
-		rows = append(rows, []string{string(a.Name), string(a.State), verdict, number(a.Queued), tokensCell(a.Tokens), strconv.Itoa(a.Respawns), number(a.PID), c.short(a.Dir)})
+		rows = append(rows, []string{string(a.Name), string(a.State), verdict, number(a.Queued), explain.Tokens(a.Tokens), strconv.Itoa(a.Respawns), number(a.PID), c.short(a.Dir)})
 		if a.Problem != "" {
 			remarks = append(remarks, fmt.Sprintf("%s: %s", a.Name, a.Problem))
 		}
@@ -185,13 +185,4 @@ func (c call) printStatus(s status) error {
 		c.hang("", "\n"+strings.Join(remarks, "\n"))
 	}
 	return err
-}
-
-// tokensCell shows the tokens of the kinds that a budget counts, and how much of
-// the budget is used if there is one.
-func tokensCell(t meter.Reading) string {
-	if t.Budget == 0 {
-		return explain.Count(t.Counted())
-	}
-	return fmt.Sprintf("%s (%d%%)", explain.Count(t.Counted()), t.Spent*100/t.Budget)
 }

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"rouse/daemon/brake"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
+	"rouse/watcher/internal/meter"
 	"rouse/watcher/internal/supervise"
 )
 
@@ -18,6 +20,7 @@ var briefs = map[liveness.Reason]brief{
 	liveness.TakenDown:        {"taken down", ""},
 	liveness.Suspended:        {"waits for `rouse resume`", ""},
 	liveness.PersonQuit:       {"a person quit it", ""},
+	liveness.Suspended:        {"until `rouse resume`", ""},
 	liveness.TaskEnded:        {"its task has ended", ""},
 	liveness.ParentDown:       {"its parent is down", ""},
 	liveness.AwaitingWord:     {"waits for the daemon", ""},
@@ -50,6 +53,8 @@ func briefOf(r supervise.Report, now time.Time) brief {
 	d, pane := r.Decision, r.Facts.Pane
 	known, isKnown := briefs[cmp.Or(r.Hold(), d.Reason)]
 	switch {
+	case d.Reason == liveness.Suspended && r.Brake.By == brake.ByBudget:
+		return brief{"its token budget is spent", ""}
 	case d.Verdict == liveness.Respawn:
 		return brief{"respawning: " + string(d.Reason), ""}
 	case d.Verdict == liveness.Blocked:
@@ -98,4 +103,13 @@ func Screen(screen string, rule int) (rows []string) {
 		}
 	}
 	return rows
+}
+
+// Tokens shows the tokens of the kinds that a budget counts, and how much of
+// the budget is used if there is one.
+func Tokens(t meter.Reading) string {
+	if t.Budget == 0 {
+		return Count(t.Counted())
+	}
+	return fmt.Sprintf("%s (%d%%)", Count(t.Counted()), t.Spent*100/t.Budget)
 }

@@ -31,8 +31,6 @@ type Agent struct {
 	supervise.Report
 	// Queued is nil while the daemon is down.
 	Queued *int
-	// Tokens is the count as it is shown, or empty.
-	Tokens string
 }
 
 // Alert is an open alert.

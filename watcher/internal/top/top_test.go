@@ -74,7 +74,7 @@ func asked(t *testing.T, got []Action, want ...Action) {
 
 func TestTheScreenShowsTheTreeHoldsCountdownsAlertsAndThePane(t *testing.T) {
 	web, limited := agent("web", "", supervise.StateBusy, liveness.WithinGrace), agent("task-2", "web", supervise.StateHeld, liveness.UsageLimit)
-	web.Queued, web.Tokens, web.Turn = new(2), "1.2M", &supervise.OpenTurn{Calls: []api.ToolCall{{Tool: "Bash", Input: "make\ntest", StartedAt: noon.Add(-65 * time.Second)}}}
+	web.Queued, web.Tokens.Output, web.Turn = new(2), 1_200_000, &supervise.OpenTurn{Calls: []api.ToolCall{{Tool: "Bash", Input: "make\ntest", StartedAt: noon.Add(-65 * time.Second)}}}
 	limited.Decision.Due = noon.Add(90 * time.Minute)
 	asking := agent("api", "", supervise.StateBlocked, liveness.NeedsPerson)
 	asking.Facts.Pane.Dialog = kinds.OtherDialog
@@ -86,10 +86,10 @@ func TestTheScreenShowsTheTreeHoldsCountdownsAlertsAndThePane(t *testing.T) {
 	want := `rouse: api needs you, 1 alert, 1 busy, 1 held, 2 idle, 2 queued         12:00:00
 ! api: a dialog waits
    AGENT       STATE     QUEUE TOKENS  NOW
->! api         blocked       0      -  needs you: a dialog is open
+>! api         blocked       0      0  needs you: a dialog is open
    web         busy          2   1.2M  Bash for 1m05s: make test
-   ├ task-1    idle          0      -
-   │ └ task-3  idle          0      -
+   ├ task-1    idle          0      0
+   │ └ task-3  idle          0      0
 ── api in /src ─────────────────────────────────────────────────────── 1 of 5 ──
 scrolled away
 one
@@ -100,7 +100,7 @@ Do you want to proceed?
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 	m, _ = press(m, "tab")
-	shows(t, m, ">! └ task-2    held          0      -  usage limit; goes on in 1h30m")
+	shows(t, m, ">! └ task-2    held          0      0  usage limit; goes on in 1h30m")
 	if strings.Contains(strings.Join(m.View(), ""), "proceed") {
 		t.Error("one agent's pane shows under another's name")
 	}

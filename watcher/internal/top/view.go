@@ -1,7 +1,6 @@
 package top
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -141,7 +140,7 @@ func (m Model) warnings() (lines []line) {
 func (m Model) troubled(a Agent) bool {
 	verdict := a.Decision.Verdict
 	return a.needsYou() || a.State == supervise.StateHeld || a.State == supervise.StateBackoff || a.Problem != "" ||
-		verdict != "" && verdict != liveness.Healthy && verdict != liveness.Stopped && a.State != supervise.StateStarting ||
+		verdict != "" && verdict != liveness.Healthy && verdict != liveness.Stopped && a.State != supervise.StateStarting && !a.Brake.On() ||
 		slices.ContainsFunc(m.snapshot.Alerts, func(open Alert) bool { return open.Agent == a.Name })
 }
 
@@ -150,12 +149,12 @@ func (m Model) table(height int) []line {
 	if len(m.rows) == 0 {
 		return []line{{}, {plain, "There is no agent yet: start one with `rouse up`."}}
 	}
-	names := len("AGENT")
+	names, counts := len("AGENT"), len("TOKENS")
 	for _, r := range m.rows {
-		names = max(names, ansi.StringWidth(r.branch)+len(r.Name))
+		names, counts = max(names, ansi.StringWidth(r.branch)+len(r.Name)), max(counts, len(explain.Tokens(r.Tokens)))
 	}
 	columns := func(mark, name, state, queued, tokens, now string) string {
-		return fmt.Sprintf("%s%s  %-9s %5s %6s  %s", mark, fit(name, min(names, m.width/3)), state, queued, tokens, now)
+		return fmt.Sprintf("%s%s  %-9s %5s %*s  %s", mark, fit(name, min(names, m.width/3)), state, queued, counts, tokens, now)
 	}
 	lines := []line{{faint, columns("   ", "AGENT", "STATE", "QUEUE", "TOKENS", "NOW")}}
 	first := max(0, min(m.index()-height/2, len(m.rows)-height))
@@ -175,7 +174,7 @@ func (m Model) table(height int) []line {
 		if r.Queued != nil {
 			queued = strconv.Itoa(*r.Queued)
 		}
-		l.text = columns(cursor+flag+" ", r.branch+string(r.Name), string(r.State), queued, cmp.Or(r.Tokens, "-"), explain.Brief(r.Report, m.snapshot.At))
+		l.text = columns(cursor+flag+" ", r.branch+string(r.Name), string(r.State), queued, explain.Tokens(r.Tokens), explain.Brief(r.Report, m.snapshot.At))
 		lines = append(lines, l)
 	}
 	return lines
