@@ -22,6 +22,7 @@ import (
 	"rouse/watcher/internal/signals"
 	"rouse/watcher/internal/supervise"
 	"rouse/watcher/internal/tmux"
+	"rouse/watcher/internal/top"
 )
 
 func statusCommand() *cli.Command {
@@ -85,6 +86,7 @@ type agentStatus struct {
 	Problem     string           `json:"problem,omitempty"`
 
 	report supervise.Report
+	branch string
 }
 
 type alertStatus struct {
@@ -164,12 +166,13 @@ func (c call) printStatus(s status) error {
 	}
 	rows := [][]string{{"AGENT", "STATE", "VERDICT", "QUEUED", "TOKENS", "RESPAWNS", "PID", "DIR"}}
 	var remarks []string
-	for _, a := range s.Agents {
+	for _, a := range c.inOrder(s) {
 		verdict := cmp.Or(string(a.Verdict), "-")
 		if a.Verdict != "" && (a.Verdict != liveness.Healthy || a.State == supervise.StateHeld || a.State == supervise.StateBlocked) {
-			verdict += " " + string(a.Reason)
+			// The state has said as much as these two verdicts would.
+			verdict = strings.TrimPrefix(strings.TrimPrefix(verdict+" "+string(a.Reason), string(liveness.Healthy)+" "), string(liveness.Stopped)+" ")
 		}
-		rows = append(rows, []string{string(a.Name), string(a.State), verdict, number(a.Queued), explain.Tokens(a.Tokens), strconv.Itoa(a.Respawns), number(a.PID), c.short(a.Dir)})
+		rows = append(rows, []string{a.branch + string(a.Name), string(a.State), verdict, number(a.Queued), explain.Tokens(a.Tokens), strconv.Itoa(a.Respawns), number(a.PID), c.short(a.Dir)})
 		if a.Problem != "" {
 			remarks = append(remarks, fmt.Sprintf("%s: %s", a.Name, a.Problem))
 		}
@@ -180,9 +183,30 @@ func (c call) printStatus(s status) error {
 	if s.Daemon == nil || s.Watcher == nil {
 		remarks = append(remarks, "`rouse up` starts what is down.")
 	}
+	if wide := 100; c.width > 0 && c.width < wide {
+		// The pid is what a person needs least, and `rouse why` has it.
+		pid := slices.Index(rows[0], "PID")
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], pid, pid+1)
+		}
+	}
 	err := c.table(rows)
 	if len(remarks) > 0 {
 		c.hang("", "\n"+strings.Join(remarks, "\n"))
 	}
 	return err
+}
+
+// inOrder puts children under their parents, in a terminal.
+func (c call) inOrder(s status) (agents []agentStatus) {
+	if c.width == 0 {
+		return s.Agents
+	}
+	for _, row := range top.Tree(c.snapshot(s, nil).Agents) {
+		a := s.Agents[slices.IndexFunc(s.Agents, func(a agentStatus) bool { return a.Name == row.Name })]
+		// A table's cell cannot begin with a space.
+		a.branch = strings.ReplaceAll(row.Branch, "  ", "· ")
+		agents = append(agents, a)
+	}
+	return agents
 }

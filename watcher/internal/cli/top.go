@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"rouse/daemon/api"
-	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/tmux"
 	"rouse/watcher/internal/top"
 )
@@ -52,7 +51,7 @@ func (c call) snapshot(s status, err error) top.Snapshot {
 	}
 	for _, a := range s.Agents {
 		a.report.Spec.Dir = c.short(a.Dir)
-		view.Agents = append(view.Agents, top.Agent{Report: a.report, Queued: a.Queued, Tokens: explain.Count(a.Tokens.Counted())})
+		view.Agents = append(view.Agents, top.Agent{Report: a.report, Queued: a.Queued})
 	}
 	for _, a := range s.Alerts {
 		view.Alerts = append(view.Alerts, top.Alert{Agent: a.Agent, Key: string(a.Key), Reason: a.Reason})

@@ -20,7 +20,6 @@ var briefs = map[liveness.Reason]brief{
 	liveness.TakenDown:        {"taken down", ""},
 	liveness.Suspended:        {"waits for `rouse resume`", ""},
 	liveness.PersonQuit:       {"a person quit it", ""},
-	liveness.Suspended:        {"until `rouse resume`", ""},
 	liveness.TaskEnded:        {"its task has ended", ""},
 	liveness.ParentDown:       {"its parent is down", ""},
 	liveness.AwaitingWord:     {"waits for the daemon", ""},

@@ -49,7 +49,7 @@ type Model struct {
 	color         bool
 
 	snapshot Snapshot
-	rows     []row
+	rows     []Row
 	// The selection follows its agent as others come and go.
 	selected api.AgentName
 	panel    Panel
@@ -78,7 +78,7 @@ func (m Model) Resized(width, height int) Model {
 // Seen returns m with a newer snapshot.
 func (m Model) Seen(s Snapshot) Model {
 	before := m.index()
-	m.snapshot, m.rows = s, tree(s.Agents)
+	m.snapshot, m.rows = s, Tree(s.Agents)
 	if m.index() < 0 {
 		m = m.choose(before)
 	}
@@ -104,7 +104,7 @@ func (m Model) Done(a Action, said string, failed bool) Model {
 }
 
 func (m Model) index() int {
-	return slices.IndexFunc(m.rows, func(r row) bool { return r.Name == m.selected })
+	return slices.IndexFunc(m.rows, func(r Row) bool { return r.Name == m.selected })
 }
 
 func (m Model) choose(i int) Model {

@@ -93,14 +93,15 @@ func (s Snapshot) Line() string {
 	return strings.Join(parts, ", ")
 }
 
-// row is an agent at its place in the tree.
-type row struct {
+// Row is an agent at its place in the tree.
+type Row struct {
 	Agent
-	branch string
+	// Branch is the lines that go before its name.
+	Branch string
 }
 
-// tree puts each child under its parent. One whose parent is gone stands alone.
-func tree(agents []Agent) (rows []row) {
+// Tree puts each child under its parent. One whose parent is gone stands alone.
+func Tree(agents []Agent) (rows []Row) {
 	known, children := map[api.AgentName]bool{}, map[api.AgentName][]Agent{}
 	for _, a := range agents {
 		known[a.Name] = true
@@ -121,7 +122,7 @@ func tree(agents []Agent) (rows []row) {
 			} else if i == len(children[parent])-1 {
 				branch, below = "└ ", "  "
 			}
-			rows = append(rows, row{a, indent + branch})
+			rows = append(rows, Row{a, indent + branch})
 			walk(a.Name, indent+below)
 		}
 	}

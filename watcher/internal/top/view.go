@@ -151,7 +151,7 @@ func (m Model) table(height int) []line {
 	}
 	names, counts := len("AGENT"), len("TOKENS")
 	for _, r := range m.rows {
-		names, counts = max(names, ansi.StringWidth(r.branch)+len(r.Name)), max(counts, len(explain.Tokens(r.Tokens)))
+		names, counts = max(names, ansi.StringWidth(r.Branch)+len(r.Name)), max(counts, len(explain.Tokens(r.Tokens)))
 	}
 	columns := func(mark, name, state, queued, tokens, now string) string {
 		return fmt.Sprintf("%s%s  %-9s %5s %*s  %s", mark, fit(name, min(names, m.width/3)), state, queued, counts, tokens, now)
@@ -174,7 +174,7 @@ func (m Model) table(height int) []line {
 		if r.Queued != nil {
 			queued = strconv.Itoa(*r.Queued)
 		}
-		l.text = columns(cursor+flag+" ", r.branch+string(r.Name), string(r.State), queued, explain.Tokens(r.Tokens), explain.Brief(r.Report, m.snapshot.At))
+		l.text = columns(cursor+flag+" ", r.Branch+string(r.Name), string(r.State), queued, explain.Tokens(r.Tokens), explain.Brief(r.Report, m.snapshot.At))
 		lines = append(lines, l)
 	}
 	return lines
@@ -219,7 +219,7 @@ func (m Model) panelText() []string {
 	case m.panel == WhyPanel:
 		return strings.Split(strings.TrimSpace(m.detail), "\n")
 	case strings.TrimSpace(m.detail) == "":
-		return []string{"Its pane shows nothing. Press w to ask why."}
+		return []string{"There is nothing to show. Press w to ask why."}
 	}
 	return explain.Screen(m.detail, m.width)
 }
