@@ -23,8 +23,9 @@ type Config struct {
 	Metrics    Metrics    `key:"metrics"`
 	Budget     Budget     `key:"budget"`
 	Telegram   Telegram   `key:"telegram"`
-	// Accounts is the one section whose keys the user names.
+	// The user names the keys of these sections.
 	Accounts Accounts
+	Generic  []*Program
 
 	// Warnings are the findings of the start-up checks, for the watcher to log.
 	Warnings []string

@@ -35,6 +35,9 @@ func (r reader) section(prefix string, node *yaml.Node) error {
 }
 
 func (r reader) entry(name string, line int, value *yaml.Node) error {
+	if name == genericKey {
+		return r.generic(value)
+	}
 	if name == accountsKey {
 		return r.accounts(value)
 	}
@@ -102,6 +105,7 @@ func (r reader) nearest(name string) string {
 		}
 	}
 	consider(accountsKey, accountsKey)
+	consider(genericKey, genericKey)
 	for _, k := range r.keys {
 		for valid := k.name; valid != ""; valid = parent(valid) {
 			consider(valid, valid)

@@ -30,6 +30,9 @@ func (c *Config) keys() []key {
 	for _, account := range c.Accounts {
 		keys = append(keys, account.keys()...)
 	}
+	for _, program := range c.Generic {
+		keys = append(keys, program.keys()...)
+	}
 	return keys
 }
 

@@ -49,14 +49,18 @@ func Default() Config { return defaults().checked() }
 
 func defaults() Config {
 	c := Config{sources: map[string]Source{}}
-	for _, k := range c.keys() {
+	setDefaults(c.keys())
+	return c
+}
+
+func setDefaults(keys []key) {
+	for _, k := range keys {
 		if text := k.defaultText(); text != "" {
 			if err := k.set(text); err != nil {
 				panic(err) // The table itself is wrong.
 			}
 		}
 	}
-	return c
 }
 
 // Load returns the effective settings of h, whose file need not exist.

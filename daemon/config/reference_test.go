@@ -49,7 +49,7 @@ const anyAccount = "NAME"
 
 func withAnyAccount() Config {
 	c := Default()
-	c.Accounts = Accounts{{Name: anyAccount}}
+	c.Accounts, c.Generic = Accounts{{Name: anyAccount}}, []*Program{{Name: anyAccount}}
 	return c
 }
 
@@ -143,8 +143,9 @@ func TestTheSchemaListsEveryKey(t *testing.T) {
 		}
 		section.Properties[lastPart(k.name)] = keySchema(k)
 	}
-	accounts := root.Properties[accountsKey]
-	accounts.Patterns, accounts.Properties = map[string]*schema{"^[A-Za-z0-9][A-Za-z0-9_-]*$": accounts.Properties[anyAccount]}, nil
+	for _, named := range []*schema{root.Properties[accountsKey], root.Properties[genericKey]} {
+		named.Patterns, named.Properties = map[string]*schema{"^[A-Za-z0-9][A-Za-z0-9_-]*$": named.Properties[anyAccount]}, nil
+	}
 	data, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {
 		t.Fatal(err)
@@ -158,7 +159,7 @@ func TestTheSchemaAndTheLoaderAgree(t *testing.T) {
 		t.Fatal(err)
 	}
 	files := map[string]bool{"monitor: {intervl: 1}": false, "alerts: {ntfy: {url: topic}}": false, "monitor: {watcher: {on_dialog: allow}}": false}
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readText(t, referenceFile)+readText(t, "../../docs/alerts.md")+readText(t, "../../docs/chat.md"), -1)
+	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readText(t, referenceFile)+readText(t, "../../docs/alerts.md")+readText(t, "../../docs/chat.md")+readText(t, "../../docs/kinds.md"), -1)
 	if len(examples) == 0 {
 		t.Fatal("found no example in the docs")
 	}

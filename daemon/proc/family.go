@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -49,4 +50,35 @@ func (id ID) OpenFiles() []string {
 		}
 	}
 	return open
+}
+
+// Invocation is how a process was started.
+type Invocation struct {
+	Executable string
+	Argv       []string
+	Env        Env
+	// Dir is where it is now.
+	Dir string
+}
+
+// Invocation reads how the process was started.
+func (id ID) Invocation() (Invocation, error) {
+	var how Invocation
+	var errs [4]error
+	process, err := procfs.NewProc(id.PID)
+	if err != nil {
+		return how, err
+	}
+	how.Executable, errs[0] = process.Executable()
+	how.Argv, errs[1] = process.CmdLine()
+	how.Env, errs[2] = process.Environ()
+	how.Dir, errs[3] = process.Cwd()
+	return how, errors.Join(errs[:]...)
+}
+
+// Foreground reports whether what is typed on the process's terminal goes to it,
+// and not to the shell that started it.
+func (id ID) Foreground() bool {
+	stat, err := id.stat()
+	return err == nil && stat.State != "Z" && stat.PGRP == stat.TPGID
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"errors"
 	"os"
 	"syscall"
@@ -42,4 +43,25 @@ func Bell(tty string) error {
 	}
 	_, err = file.WriteString("\a")
 	return errors.Join(err, file.Close())
+}
+
+// Discard drops the input that lies unread on a terminal, and what the other end
+// has held back for want of room.
+func Discard(ctx context.Context, tty string) error {
+	fd, err := unix.Open(tty, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(fd) }()
+	// Only silence says that the other end has no more.
+	const silentMillis = 300
+	for dropped := make([]byte, 4096); ctx.Err() == nil; {
+		if more, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, silentMillis); more == 0 && err == nil {
+			return nil
+		}
+		if n, err := unix.Read(fd, dropped); n <= 0 && !errors.Is(err, unix.EAGAIN) {
+			return err
+		}
+	}
+	return ctx.Err()
 }

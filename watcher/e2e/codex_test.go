@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"rouse/daemon/api"
+	"rouse/daemon/proc"
 	"rouse/watcher/e2e/rig"
 )
 
@@ -121,4 +123,70 @@ func TestCodexDelegatesWithLeaveToAChildWithItsPresentPermissions(t *testing.T) 
 	for _, request := range r.Model.Requests() {
 		equal(t, "whether the model is told of a read-only sandbox", request.Messages.Mentions("`sandbox_mode` is `read-only`"), true)
 	}
+}
+
+func TestCodexTakesEachShapeOfPasteWhileAPersonWatches(t *testing.T) {
+	r := world(t)
+	r.Configure("monitor: {watcher: {person_active_seconds: 0.1}}")
+	agent := r.NewCodex("main").UpTrusted()
+	agent.Attach()
+	for _, size := range [][]string{{"120", "40"}, {"40", "14"}} {
+		r.Tmux("resize-window", "-t", agent.Pane().ID, "-x", size[0], "-y", size[1])
+		for _, text := range []string{"short 日本語\tone", strings.Repeat("tall\n", 100) + "end", strings.Repeat("folded é\t", 300) + "end"} {
+			equal(t, "the answer", agent.Ask(text+" [[run sleep 0.3]]"), "done")
+			contains(t, "the prompt", r.AwaitRequest(text).Messages.Prompt(), text)
+		}
+	}
+}
+
+func TestCodexIsRecoveredFromAFreezeAHangAndAFullContext(t *testing.T) {
+	r := world(t)
+	r.Configure("monitor: {watcher: {frozen_seconds: 2, turn_hung_seconds: 3, paste_response_grace_seconds: 5}}")
+	agent := r.NewCodex("main").UpTrusted()
+	equal(t, "the answer after a hang", agent.Ask("[[stall]] [[say one]]"), "one")
+
+	family, err := proc.Family(agent.PID())
+	r.Must(err)
+	r.Freeze(family[slices.IndexFunc(family, func(p proc.Process) bool { return p.Command == "codex" })].PID)
+	equal(t, "the answer after a freeze", agent.Ask("[[say two]]"), "two")
+
+	session := agent.Status().Session
+	agent.Ask("[[fail 400]]")
+	agent.Pane().AwaitText("Context compacted")
+	equal(t, "the session", agent.Status().Session, session)
+}
+
+func TestCodexIsMeteredRespawnedAndCompactedOnRequest(t *testing.T) {
+	r := world(t)
+	agent := r.NewCodex("main").UpTrusted()
+	r.Rouse("respawn", "main")
+	agent.Ask("hello")
+	r.Await("the tokens of its one response are counted", func() bool {
+		type status struct {
+			Agents []struct{ Tokens struct{ Input, Output int } }
+		}
+		tokens := rig.JSON[status](r, "status").Agents[0].Tokens
+		return tokens.Input == 10 && tokens.Output == 2
+	})
+	r.Rouse("send", "--wait", "answered", "--command", "/compact")
+	agent.Pane().AwaitText("Context compacted")
+	contains(t, "the refusal", r.Try("send", "--wait", "answered", "--command", "/new").Stderr, "only /compact")
+	equal(t, "the next answer", agent.Ask("[[say still here]]"), "still here")
+}
+
+func TestCodexAttachesASkillForAPersonButNotForAMessage(t *testing.T) {
+	r := world(t)
+	agent := r.NewCodex("main")
+	writeSecrets(r, agent.Dir)
+	agent.UpTrusted().Ask("sent $classified")
+	equal(t, "whether the message attached it", r.AwaitRequest("sent").Messages.Mentions(secret), false)
+	agent.Pane().Submit("typed $classified here")
+	r.AwaitRequest(secret)
+}
+
+func TestCodexThatWantsALoginIsHeld(t *testing.T) {
+	r := world(t)
+	agent := r.NewCodex("main")
+	r.Write(r.CodexPath("config.toml"), rig.Read(r.CodexPath("config.toml"))+"requires_openai_auth = true\n")
+	equal(t, "the reason", agent.Up().Status().Reason, "auth-hold")
 }

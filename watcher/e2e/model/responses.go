@@ -5,13 +5,10 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
 )
-
-// This file serves the same scripts as an OpenAI Responses API, for Codex.
 
 const (
 	// codexShell is what Codex calls the tool that scripts call Bash.
@@ -86,12 +83,7 @@ func (c *Call) item() responsesItem {
 func (s *Server) responses(w http.ResponseWriter, r *http.Request) {
 	at := time.Now()
 	var body responsesBody
-	data, err := io.ReadAll(r.Body)
-	if err == nil {
-		err = json.Unmarshal(data, &body)
-	}
-	if err != nil {
-		(&Failure{Status: http.StatusBadRequest, Type: "invalid_request_error", Message: err.Error()}).write(w)
+	if !decode(w, r, &body) {
 		return
 	}
 	// A request for an answer of a fixed shape is a side call, such as for a title.

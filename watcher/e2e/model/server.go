@@ -1,5 +1,5 @@
-// Package model is a scripted Anthropic Messages API. It lets tests drive a real
-// agent, and shows them what a model would have been told.
+// Package model is a scripted Anthropic Messages API and OpenAI Responses API. It
+// lets tests drive a real agent, and shows them what a model would have been told.
 package model
 
 import (
@@ -118,13 +118,7 @@ type requestBody struct {
 func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
 	at := time.Now()
 	var body requestBody
-	// Only once the body is read to its end does net/http notice a hang-up.
-	data, err := io.ReadAll(r.Body)
-	if err == nil {
-		err = json.Unmarshal(data, &body)
-	}
-	if err != nil {
-		(&Failure{Status: http.StatusBadRequest, Type: "invalid_request_error", Message: err.Error()}).write(w)
+	if !decode(w, r, &body) {
 		return
 	}
 	// A request that offers no tools is a side call, such as for a title.
@@ -151,4 +145,17 @@ func (s *Server) record(request Request) (Request, Script) {
 	close(s.arrived)
 	s.arrived = make(chan struct{})
 	return request, s.script
+}
+
+// decode reads a request's body, or answers that it cannot.
+func decode[T any](w http.ResponseWriter, r *http.Request, body *T) bool {
+	// Only once the body is read to its end does net/http notice a hang-up.
+	data, err := io.ReadAll(r.Body)
+	if err == nil {
+		err = json.Unmarshal(data, body)
+	}
+	if err != nil {
+		(&Failure{Status: http.StatusBadRequest, Type: "invalid_request_error", Message: err.Error()}).write(w)
+	}
+	return err == nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/kinds/generic"
 	"rouse/watcher/internal/record"
 )
 
@@ -63,6 +64,14 @@ func delegate(ctx context.Context, c call) error {
 // parent returns the agent that work is done for. An agent cannot name another,
 // whose children might have more permission than it has itself.
 func (c call) parent() (api.AgentName, error) {
+	name, err := c.meantParent()
+	if rec, _ := record.Of(c.home, name).Load(); err == nil && rec.Spec.Kind == generic.Name {
+		return "", fmt.Errorf("agent %q is a generic one, which would run a task's result as its input: name another", name)
+	}
+	return name, err
+}
+
+func (c call) meantParent() (api.AgentName, error) {
 	caller := c.caller()
 	if caller == "" {
 		return c.recipient()

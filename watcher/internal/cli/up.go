@@ -16,7 +16,9 @@ import (
 	"golang.org/x/term"
 
 	"rouse/daemon/api"
+	"rouse/daemon/config"
 	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/kinds/generic"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/supervise"
 	"rouse/watcher/internal/tmux"
@@ -29,8 +31,8 @@ func upCommand() *cli.Command {
 			"An agent that has run before keeps what is not given anew.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "dir", Usage: "work in `DIR`", DefaultText: "the current directory"},
-			&cli.StringFlag{Name: "kind", Usage: "the `KIND` of agent: claude or codex", DefaultText: string(supervise.DefaultKind)},
-			&cli.StringFlag{Name: "program", Usage: "the agent's executable, by name or `PATH`", DefaultText: "the kind's own"},
+			&cli.StringFlag{Name: "kind", Usage: "the `KIND` of agent: claude, codex or generic", DefaultText: string(supervise.DefaultKind)},
+			&cli.StringFlag{Name: "program", Usage: "the agent's executable, by name or `PATH`; for a generic one, its name in the config", DefaultText: "the kind's own"},
 			&cli.StringFlag{Name: "session", Usage: "resume the session `ID`"},
 			&cli.StringFlag{Name: "env-file", Usage: "add the NAME=value lines of `FILE` to its environment, at each start"},
 			switchFlag("detach", "do not attach", "d"),
@@ -57,13 +59,22 @@ func up(ctx context.Context, c call) error {
 			_ = memory.SetEnv(request.Env)
 		}
 	}
+	r, err := c.bringUp(ctx, name, request, wasUp)
+	if err != nil || c.Bool("detach") || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		return err
+	}
+	return c.attach(r)
+}
+
+// bringUp hands a request to the watcher, which it starts if need be.
+func (c call) bringUp(ctx context.Context, name api.AgentName, request supervise.Up, wasUp bool) (supervise.Report, error) {
 	startedRouse, err := c.ensureServices(ctx)
 	if err != nil {
-		return err
+		return supervise.Report{}, err
 	}
 	r, err := retry(ctx, c, writePatience, func() (supervise.Report, error) { return c.watcher.Up(ctx, name, request) })
 	if err != nil {
-		return err
+		return r, err
 	}
 	// The watcher does this too, but a send may come first.
 	if _, err := briefly(ctx, func(ctx context.Context) (api.None, error) { return api.None{}, c.daemon.Register(ctx, name) }); err != nil && name.Task() == "" {
@@ -73,10 +84,7 @@ func up(ctx context.Context, c call) error {
 	if startedRouse || !wasUp {
 		c.noteReboot(ctx, name, request, startedRouse)
 	}
-	if c.Bool("detach") || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-		return nil
-	}
-	return c.attach(r)
+	return r, nil
 }
 
 func (c call) printUp(r supervise.Report) {
@@ -121,7 +129,11 @@ func (c call) upRequest() (api.AgentName, supervise.Up, error) {
 	if spec, err = c.complete(spec); err != nil {
 		return "", supervise.Up{}, err
 	}
-	return name, supervise.Up{Spec: spec, Env: os.Environ(), Session: kinds.Session(strings.ToLower(c.String("session")))}, nil
+	session := c.String("session")
+	if spec.Kind != generic.Name {
+		session = strings.ToLower(session)
+	}
+	return name, supervise.Up{Spec: spec, Env: os.Environ(), Session: kinds.Session(session)}, nil
 }
 
 func (c call) upName(given []string, dir string) (api.AgentName, error) {
@@ -143,9 +155,17 @@ func (c call) upName(given []string, dir string) (api.AgentName, error) {
 func (c call) complete(spec record.Spec) (record.Spec, error) {
 	if given := kinds.Name(strings.ToLower(c.String("kind"))); given != "" && given != spec.Kind {
 		// The last program was another kind's.
-		spec.Kind, spec.Program = given, ""
+		spec.Kind, spec.Program, spec.Generic = given, "", config.Program{}
 	}
 	spec.Kind = cmp.Or(spec.Kind, supervise.DefaultKind)
+	program := c.String("program")
+	if spec.Kind == generic.Name {
+		described, err := c.described(cmp.Or(program, spec.Generic.Name))
+		if err != nil {
+			return spec, err
+		}
+		spec.Generic, program = described, ""
+	}
 	kind, err := supervise.KindOf(spec)
 	if err != nil {
 		return spec, exitError{code: exitUsage, error: err}
@@ -153,7 +173,7 @@ func (c call) complete(spec record.Spec) (record.Spec, error) {
 	if err := tmux.Installed(); err != nil {
 		return spec, err
 	}
-	if spec.Program, err = findProgram(c.String("program"), spec.Program, kind.Traits().Program); err != nil {
+	if spec.Program, err = findProgram(program, spec.Program, kind.Traits().Program); err != nil {
 		return spec, err
 	}
 	if c.IsSet("env-file") {
@@ -161,18 +181,41 @@ func (c call) complete(spec record.Spec) (record.Spec, error) {
 			spec.EnvFile, err = filepath.Abs(spec.EnvFile)
 		}
 	}
-	spec.Socket, spec.Kept = tmux.DefaultSocket(os.Getenv), map[string]string{}
-	for _, variable := range append([]string{"PATH", "HOME"}, kind.Traits().Locators...) {
-		if value, set := os.LookupEnv(variable); set {
-			spec.Kept[variable] = value
-		}
-	}
+	spec.Socket, spec.Kept = tmux.DefaultSocket(os.Getenv), keptOf(os.Environ(), kind)
 	for _, text := range append([]string{spec.Dir, spec.Program, spec.EnvFile}, spec.Args...) {
 		if !utf8.ValidString(text) {
 			return spec, fmt.Errorf("%q is not valid UTF-8", text)
 		}
 	}
 	return spec, err
+}
+
+// keptOf returns the variables that are to outlive a reboot.
+func keptOf(env kinds.Env, kind kinds.Kind) map[string]string {
+	kept := map[string]string{}
+	for _, variable := range append([]string{"PATH", "HOME"}, kind.Traits().Locators...) {
+		if value := env.Get(variable); value != "" {
+			kept[variable] = value
+		}
+	}
+	return kept
+}
+
+// described returns the generic program of this name, or else the only one.
+func (c call) described(name string) (config.Program, error) {
+	cfg, err := config.Load(c.home, os.Getenv)
+	if err != nil {
+		return config.Program{}, err
+	}
+	var names []string
+	for _, program := range cfg.Generic {
+		if strings.EqualFold(program.Name, name) || name == "" && len(cfg.Generic) == 1 {
+			return *program, nil
+		}
+		names = append(names, program.Name)
+	}
+	return config.Program{}, usage(c.Context, "--program must name a program that is described under generic: in %s, which has %s",
+		c.home.ConfigFile, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // findProgram returns the given program, or else the last one if it is still

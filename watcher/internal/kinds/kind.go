@@ -2,7 +2,12 @@
 // one. Each kind of agent implements Kind in a package of its own.
 package kinds
 
-import "rouse/daemon/api"
+import (
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/daemon/proc"
+)
 
 // Name is the value of --kind.
 type Name string
@@ -36,6 +41,28 @@ type Kind interface {
 type SelfNaming interface {
 	// SessionAmong returns the session that the agent is on, given its open files.
 	SessionAmong(open []string) Session
+}
+
+// Unlocked is a Kind whose agent does not keep a second process off its session.
+type Unlocked interface {
+	// Writers returns the live processes that have the session open.
+	Writers(env Env, dir string, session Session) []proc.ID
+}
+
+// Unrecorded is a Kind whose agent keeps no transcript, so that its turns are
+// followed on its screen.
+type Unrecorded interface {
+	TurnEnd() TurnEnd
+	// Answer picks a turn's output from the screens before and after it.
+	Answer(before, after, pasted string) string
+}
+
+// TurnEnd is what it takes, besides a ready screen, for such a turn to be over.
+type TurnEnd struct {
+	// Settle is how long the screen must stay as it is.
+	Settle time.Duration
+	// Signalled is set if the agent must touch its heartbeat.
+	Signalled bool
 }
 
 // Limited is a Kind that cannot be given every text.

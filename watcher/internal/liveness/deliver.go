@@ -209,10 +209,10 @@ func (a *Agent) repaste(t *turns.Turn, f Facts) Action {
 	return Repaste
 }
 
-// enters is 1 if Enter may go with a paste. With a person watching it goes
-// later, once the box is seen to hold our text alone.
+// enters is 1 if Enter may go with a paste. With a person watching, or a shell
+// behind the agent, it goes later, once the box is seen to hold our text alone.
 func enters(pane Pane) int {
-	if pane.Viewed {
+	if pane.Viewed || pane.Shared {
 		return 0
 	}
 	return 1

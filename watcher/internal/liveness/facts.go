@@ -64,6 +64,8 @@ type Pane struct {
 	// that person last typed.
 	Viewed  bool      `json:"viewed,omitempty"`
 	InputAt time.Time `json:"inputAt,omitzero"`
+	// Shared is set when a shell would get the input that the agent leaves unread.
+	Shared bool `json:"shared,omitempty"`
 }
 
 // PaneState is a pane in one word.

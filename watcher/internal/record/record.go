@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"rouse/daemon/api"
+	"rouse/daemon/config"
 	"rouse/daemon/home"
 	"rouse/daemon/proc"
 	"rouse/watcher/internal/kinds"
@@ -32,6 +33,8 @@ type Spec struct {
 	Program string     `json:"program"`
 	Args    []string   `json:"args"`
 	EnvFile string     `json:"envFile,omitempty"`
+	// Generic describes the program of a generic agent.
+	Generic config.Program `json:"generic,omitzero"`
 	// Parent and Root are set for a child. Root is the agent that the user
 	// started, whose environment it has, and Permission is its parent's.
 	Parent     api.AgentName    `json:"parent,omitempty"`
@@ -51,7 +54,12 @@ type Launch struct {
 	// Process and Pane are zero until tmux has started it.
 	Process proc.ID     `json:"process,omitzero"`
 	Pane    tmux.PaneID `json:"pane,omitempty"`
+	// HostPID is set for a process that was adopted, to that of its pane.
+	HostPID int `json:"hostPid,omitempty"`
 }
+
+// Adopted reports whether the user started the process, in a pane of their own.
+func (l Launch) Adopted() bool { return l.HostPID != 0 }
 
 // Record is one agent.
 type Record struct {

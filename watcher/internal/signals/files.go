@@ -67,6 +67,11 @@ func (s Set) Watched() []string {
 	return []string{s.events + "/", s.prefix + heartbeatFile, s.prefix + receivedFile, s.prefix + anchorFile, s.failure}
 }
 
+// Variables tell a program with no hooks which files to touch.
+func (s Set) Variables() map[string]string {
+	return map[string]string{"ROUSE_HEARTBEAT": s.prefix + heartbeatFile, "ROUSE_RECEIVED": s.prefix + receivedFile}
+}
+
 // ModTime returns a file's mtime, or zero if there is none.
 func ModTime(path string) time.Time {
 	info, err := os.Stat(path)

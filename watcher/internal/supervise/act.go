@@ -74,6 +74,9 @@ func (a *agent) resume() error {
 // press types into the pane that was last read. If that is gone, the next pass
 // will see so.
 func (a *agent) press(ctx context.Context, keys string) error {
+	if keys == "" || !a.listening() {
+		return nil
+	}
 	if err := a.server.Type(ctx, a.name(), a.pane, keys); !errors.Is(err, tmux.ErrAbsent) {
 		return err
 	}
@@ -110,6 +113,9 @@ func (a *agent) paste(ctx context.Context, action liveness.Action, f liveness.Fa
 		a.pasted = a.kind.Paste(t.Frame(), text, a.pane.Rows)
 	} else if a.pasted, found = a.slash(claim, a.now()); !found {
 		return a.save()
+	}
+	if a.unrecorded() {
+		a.mind.BeginUnrecorded(t, f)
 	}
 	if err := errors.Join(os.WriteFile(a.folder.Path(pasteFile), []byte(a.pasted), 0o600), a.save()); err != nil {
 		a.mind.Turns.Break(t, "the paste could not be recorded", true, a.now())

@@ -30,7 +30,7 @@ type emit struct {
 // emitDue returns the emit that waits for this agent, or nil.
 func (a *agent) emitDue() *emit {
 	e, last := a.w.emit.Load(), a.rec.Emitted
-	if e == nil || e.to != a.name() || e.sum == last.Sum && e.at.Sub(last.At).Abs() < a.mind.Config.FullStateHeartbeat {
+	if e == nil || e.to != a.name() || a.unrecorded() || e.sum == last.Sum && e.at.Sub(last.At).Abs() < a.mind.Config.FullStateHeartbeat {
 		return nil
 	}
 	return e

@@ -35,6 +35,11 @@ func (a *agent) end(ctx context.Context, j liveness.Judgement, f liveness.Facts,
 	if exit.Code != nil && *exit.Code == 0 && a.ready() && a.kind.Traits().QuitsCleanly {
 		a.mind.Run.Quit = true
 	}
+	if a.rec.Launch.Adopted() {
+		if err := a.beforeEnding(ctx, f); err != nil {
+			return err
+		}
+	}
 	if j.Verdict == liveness.Respawn {
 		a.keepEvidence(j, f, files, exit)
 	}
@@ -63,6 +68,9 @@ func (a *agent) end(ctx context.Context, j liveness.Judgement, f liveness.Facts,
 	}
 	for _, p := range left {
 		a.log.Info("left a background job running", zap.Int("pid", p.PID), zap.String("command", p.Command))
+	}
+	if err := a.releasePane(ctx); err != nil {
+		return err
 	}
 	return a.ended(j.Reason, exit, f)
 }
@@ -157,6 +165,10 @@ func isTool(p proc.Process, all []proc.Process, uptime time.Duration) bool {
 // tagged returns the processes that this launch has started.
 func (a *agent) tagged() ([]proc.Process, error) {
 	found, err := proc.Tagged(LaunchVariable+"="+a.rec.Launch.Tag, a.rec.Launch.Process)
+	if a.rec.Launch.Adopted() && !a.rec.Launch.Process.Gone() {
+		// They have no tag, so only their parent's life ties them to it.
+		found, err = proc.Family(a.rec.Launch.Process.PID)
+	}
 	return slices.DeleteFunc(found, func(p proc.Process) bool { return p.ID == a.rec.Launch.Process }), err
 }
 

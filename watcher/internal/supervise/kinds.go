@@ -5,6 +5,7 @@ import (
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/kinds/claude"
 	"rouse/watcher/internal/kinds/codex"
+	"rouse/watcher/internal/kinds/generic"
 	"rouse/watcher/internal/record"
 )
 
@@ -18,6 +19,8 @@ func KindOf(spec record.Spec) (kinds.Kind, error) {
 		return claude.Kind{}, nil
 	case codex.Name:
 		return codex.Kind{Dir: spec.Dir, Env: kinds.Env{}.With(spec.Kept)}, nil
+	case generic.Name:
+		return generic.New(spec.Generic)
 	}
-	return nil, api.Errorf(api.Invalid, "there is no kind of agent called %q; there are claude and codex", spec.Kind)
+	return nil, api.Errorf(api.Invalid, "there is no kind of agent called %q; there are claude, codex and generic", spec.Kind)
 }

@@ -47,6 +47,9 @@ func (a *agent) observe(ctx context.Context) (f liveness.Facts, unfinished bool,
 	if now := a.now(); a.mind.SuspectsHang(now) {
 		f.Process.NoTools = a.noTools(now)
 	}
+	if kind, is := a.kind.(kinds.Unrecorded); is {
+		f = a.mind.Infer(kind, f, a.pasted, time.Unix(0, a.outputAt.Load()), a.now())
+	}
 	return f, unfinished, err
 }
 
@@ -83,7 +86,7 @@ func (a *agent) look(ctx context.Context) {
 	a.seen, a.seenAt = liveness.Pane{OutputAt: before.OutputAt}, time.Now()
 	status, _ := os.ReadFile(a.places.Status)
 	capture, err := a.server.Capture(ctx, a.name(), a.rec.Launch.Pane)
-	if errors.Is(err, tmux.ErrAbsent) || err == nil && capture.PID != a.rec.Launch.Process.PID {
+	if errors.Is(err, tmux.ErrAbsent) || err == nil && capture.PID != cmp.Or(a.rec.Launch.HostPID, a.rec.Launch.Process.PID) {
 		a.seen.Reading = liveness.ReadAbsent
 		return
 	}
@@ -93,7 +96,12 @@ func (a *agent) look(ctx context.Context) {
 	a.pane = capture.Pane
 	pane := liveness.Pane{
 		Reading: liveness.ReadOK, Screen: a.kind.Screen(capture.Lines, status, a.pasted),
-		OutputAt: before.OutputAt, Viewed: capture.Viewed, InputAt: capture.InputAt,
+		OutputAt: before.OutputAt, Viewed: capture.Viewed, InputAt: capture.InputAt, Shared: a.rec.Launch.Adopted(),
+	}
+	if !a.listening() {
+		// The person has gone back to their shell, and what is on screen is theirs.
+		a.seen.Reading, a.seen.Dialog = liveness.ReadOK, kinds.OtherDialog
+		return
 	}
 	// tmux tells of output only in the session that the client is in.
 	if at := time.Unix(0, a.outputAt.Load()); pane.Text != before.Text {
@@ -106,10 +114,11 @@ func (a *agent) look(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		if pane.Unread, pane.Suspended = input.Unread, input.ByLine; pane.Suspended {
+		// A generic program may well read by lines.
+		if pane.Unread, pane.Suspended = input.Unread, input.ByLine && !a.unrecorded(); pane.Suspended {
 			// What it drew last is still there, and a paste would be mangled.
 			pane.Box = kinds.NoBox
-		} else if pane.Box == kinds.NoBox && !pane.Viewed {
+		} else if pane.Box == kinds.NoBox && !pane.Viewed && !pane.Shared {
 			// If this fails, the wait for the box ends in an alert.
 			_ = a.server.Enlarge(ctx, a.name(), capture.Pane)
 		}

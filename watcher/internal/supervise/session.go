@@ -14,6 +14,12 @@ func selfNaming(kind kinds.Kind) bool {
 	return does
 }
 
+// unrecorded reports whether the agent keeps no transcript.
+func (a *agent) unrecorded() bool {
+	_, is := a.kind.(kinds.Unrecorded)
+	return is
+}
+
 // openSession finds the session of an agent that has no hooks to name it.
 func (a *agent) openSession() kinds.Session {
 	naming, does := a.kind.(kinds.SelfNaming)

@@ -124,7 +124,7 @@ func (a *agent) pickSession() (liveness.Mode, kinds.Session) {
 		})
 		return !conversation
 	})
-	mode := a.mind.NextMode(conversation)
+	mode := a.mind.NextMode(conversation || a.unrecorded() && session != "")
 	// A file with no conversation in it can be neither resumed nor begun.
 	if session == "" || mode == liveness.Replace || mode == liveness.Begin && !signals.ModTime(a.places.Transcript).IsZero() {
 		session = kinds.Session(uuid.NewString())
@@ -145,13 +145,19 @@ func (a *agent) prepare(tag string, mode liveness.Mode, session kinds.Session) e
 	if err != nil {
 		return err
 	}
+	if err := soleWriter(a.rec.Spec, env, session, proc.ID{}); err != nil {
+		return err
+	}
 	path := a.folder.Path(settingsFile)
 	if old, _ := os.ReadFile(path); !bytes.Equal(old, command.Settings) {
 		if err := record.Put(path, command.Settings); err != nil {
 			return err
 		}
 	}
-	if mode == liveness.Begin && session != a.files.Session() {
+	if a.unrecorded() {
+		// Its session is recorded once it has been ready, and so can be resumed.
+		command.Env = command.Env.With(a.files.Variables())
+	} else if mode == liveness.Begin && session != a.files.Session() {
 		if err := a.files.SetSession(session); err != nil {
 			return err
 		}
@@ -235,12 +241,17 @@ func (a *agent) becameReady(now time.Time) error {
 	a.rec.Proven, a.rec.Problem = true, ""
 	a.log.Info("ready", event.AgentReady.Field(), zap.Duration("after", now.Sub(a.mind.Run.StartedAt).Round(time.Millisecond)))
 	old := a.files.Session()
+	if a.mind.Run.Mode == liveness.Begin && a.unrecorded() {
+		return a.files.SetSession(a.rec.Session)
+	}
 	if a.mind.Run.Mode != liveness.Replace || old == a.rec.Session {
 		return nil
 	}
 	transcript := a.kind.Locate(a.environment(), a.rec.Spec.Dir, old, 0).Transcript
-	a.mind.Turns.Note = "Your earlier session could not go on, so this is a new one with none of its memory. " +
-		"Its transcript is " + transcript + ". Some of what follows may be done already: check before you repeat anything."
+	if !a.unrecorded() {
+		a.mind.Turns.Note = "Your earlier session could not go on, so this is a new one with none of its memory. " +
+			"Its transcript is " + transcript + ". Some of what follows may be done already: check before you repeat anything."
+	}
 	back := fmt.Sprintf("rouse down %[1]s; rouse up --session %[2]s %[1]s", a.name(), old)
 	a.log.Warn("the session was replaced by a fresh one", zap.String("from", string(old)), zap.String("session", string(a.rec.Session)))
 	return errors.Join(a.save(), a.w.alerts.Record(alert.Alert{

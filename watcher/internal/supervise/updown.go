@@ -23,11 +23,13 @@ type Up struct {
 	// Env is the caller's environment.
 	Env     kinds.Env     `json:"env"`
 	Session kinds.Session `json:"session,omitempty"`
+	// Adopt is the process that is on that session already, if any.
+	Adopt *Adoption `json:"adopt,omitempty"`
 }
 
 // up starts an agent, and returns once it is ready or needs a person.
 func (w *Watcher) up(ctx context.Context, name api.AgentName, up Up) (Report, error) {
-	a, err := w.admit(name, up)
+	a, err := w.admit(ctx, name, up)
 	if err != nil {
 		return Report{}, err
 	}
@@ -49,7 +51,7 @@ func (w *Watcher) up(ctx context.Context, name api.AgentName, up Up) (Report, er
 }
 
 // admit checks a request, and records it.
-func (w *Watcher) admit(name api.AgentName, up Up) (*agent, error) {
+func (w *Watcher) admit(ctx context.Context, name api.AgentName, up Up) (*agent, error) {
 	w.admitting.Lock()
 	defer w.admitting.Unlock()
 	if err := w.check(name, up); err != nil {
@@ -70,7 +72,7 @@ func (w *Watcher) admit(name api.AgentName, up Up) (*agent, error) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if err := a.accept(up); err != nil {
+	if err := a.accept(ctx, up); err != nil {
 		return nil, err
 	}
 	a.awaited++
@@ -89,7 +91,7 @@ func (w *Watcher) check(name api.AgentName, up Up) error {
 	if err != nil {
 		return api.Errorf(api.Invalid, "%v", err)
 	}
-	if name.Task() != "" && w.find(name) == nil {
+	if name.Task() != "" && (w.find(name) == nil || up.Adopt != nil) {
 		return api.Errorf(api.Invalid, "agent name %q is reserved for the child of a task", name)
 	}
 	agents := w.all()
@@ -101,22 +103,32 @@ func (w *Watcher) check(name api.AgentName, up Up) error {
 			return api.Errorf(api.Conflict, "session %s belongs to agent %q, and must not have two writers", up.Session, r.Name)
 		}
 	}
+	if err := w.checkWriters(name, up, env); err != nil {
+		return api.Errorf(api.Conflict, "%v", err)
+	}
 	return nil
 }
 
 // accept makes the request the agent's spec, unless it is for another agent of
 // the same name.
-func (a *agent) accept(up Up) error {
+func (a *agent) accept(ctx context.Context, up Up) error {
 	old, running := a.rec.Spec, a.mind.Down == "" || a.mind.Run != nil
 	moved := old.Dir != up.Spec.Dir
-	foreign := moved || old.Kind != up.Spec.Kind
+	foreign := moved || old.Kind != up.Spec.Kind || old.Generic.Name != up.Spec.Generic.Name
 	changed := foreign || !slices.Equal(old.Args, up.Spec.Args)
 	switch order := a.order(); {
-	case running && (changed || up.Session != "" && up.Session != a.rec.Session):
+	case up.Adopt != nil && a.mind.Run != nil && a.rec.Launch.Process == up.Adopt.Process:
+		return nil
+	case running && (changed || up.Adopt != nil || up.Session != "" && up.Session != a.rec.Session):
 		return api.Errorf(api.Conflict, "agent %[1]q is in use in %[2]s, with %[3]s, on session %[4]s: pick another name, or run `rouse down %[1]s` first",
 			a.name(), old.Dir, describeArgs(old.Args), a.rec.Session)
 	case moved && a.rec.Proven && (order == nil || order.Delivery != nil):
 		return api.Errorf(api.Conflict, "agent %[1]q may still be owed messages that were meant for %[2]s: pick another name, or cancel them (`rouse queue %[1]s`)", a.name(), old.Dir)
+	}
+	if up.Adopt != nil {
+		if err := a.claimPane(ctx, up); err != nil {
+			return err
+		}
 	}
 	if old.Parent != "" {
 		// A child has nothing but what it inherits.
@@ -139,12 +151,19 @@ func (a *agent) accept(up Up) error {
 		a.rec.Permission = ""
 	}
 	a.mind.Up()
-	if err := errors.Join(a.adoptSpec(), a.save()); err != nil {
-		a.mind.Down = down
+	if err = a.adoptSpec(); err == nil && up.Adopt != nil {
+		a.takeOver(up)
+	}
+	if err := errors.Join(err, a.save()); err != nil {
+		if a.mind.Down = down; up.Adopt != nil {
+			// Stopped with a process, the agent would end it.
+			err = errors.Join(err, a.releasePane(ctx))
+			a.mind.Run, a.rec.Launch = nil, record.Launch{}
+		}
 		return err
 	}
 	a.amend(func(r *Report) {
-		if r.Spec, r.Problem = up.Spec, ""; a.mind.Run == nil || r.At.IsZero() {
+		if r.Spec, r.Problem = up.Spec, ""; a.mind.Run == nil || r.At.IsZero() || up.Adopt != nil {
 			r.State = StateStarting
 		}
 	})

@@ -120,6 +120,8 @@ func (s *Server) newPane(ctx context.Context, agent api.AgentName) (Pane, error)
 		text, err = s.runOnce(ctx, wrapper,
 			slices.Concat(command{"new-session", "-s", s.session, "-x", windowColumns, "-y", windowRows}, wait),
 			command{"set-option", "-t", session, "destroy-unattached", "off"})
+		// A client in any other session would not be told of this one's output.
+		s.Close()
 	}
 	if err != nil {
 		return Pane{}, err

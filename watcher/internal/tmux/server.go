@@ -101,7 +101,9 @@ func (s *Server) attach(ctx context.Context) (*control, error) {
 	}
 	// By tag, not by name: the user may have renamed the session.
 	ours := "#{m:" + s.home + "/*,#{" + tagOption + "}}"
-	sessions, err := s.runOnce(ctx, nil, command{"list-panes", "-a", "-f", ours, "-F", "#{session_id}"})
+	// Its own session goes before one of the user's that holds an adopted pane.
+	atHome := "#{&&:" + ours + ",#{==:#{session_name}," + s.session + "}}"
+	sessions, err := s.runOnce(ctx, nil, command{"list-panes", "-a", "-f", atHome, "-F", "#{session_id}"}, command{"list-panes", "-a", "-f", ours, "-F", "#{session_id}"})
 	if err != nil {
 		return nil, err
 	}

@@ -54,6 +54,8 @@ func (l *Ledger) Settle(view View, now time.Time) (failed []*Turn) {
 		case !t.Submitted || !silent:
 		case t.Paste == nil || t.Unwanted || t.Remedy:
 			l.stop(t, now)
+		case t.Origin == FromUnrecorded:
+			l.Break(t, "the program showed no reaction", false, now)
 		default:
 			l.Fail(t, "the agent refused it: it took the prompt but never put it in the conversation", now)
 		}
@@ -138,6 +140,10 @@ func (l *Ledger) Fail(t *Turn, reason string, now time.Time) {
 
 // Break ends an attempt, and parks its turn for the next.
 func (l *Ledger) Break(t *Turn, reason string, free bool, now time.Time) {
+	if t.Origin == FromUnrecorded {
+		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: "it may have been acted on, so it is not sent again: " + reason})
+		return
+	}
 	landed, suspended := t.Received || t.Continuation, reason == SuspendedReason
 	if t.Command && !landed {
 		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: "the agent or the watcher stopped before the command's end was seen; it may have run, so it is not typed again"})

@@ -21,6 +21,8 @@ const (
 	FromAgent    Origin = "agent"
 	FromEmit     Origin = "emit"
 	FromSchedule Origin = "schedule"
+	// FromUnrecorded is any paste to an agent that keeps no transcript.
+	FromUnrecorded Origin = "unrecorded"
 )
 
 // Turn is one attempt at a turn, by one agent process.
@@ -71,6 +73,15 @@ type Paste struct {
 	Refused bool `json:"refused,omitempty"`
 	// Cleared is set once rouse has taken the text out of the box again.
 	Cleared bool `json:"cleared,omitempty"`
+	// Before is kept where no transcript will tell what came of the paste.
+	Before Before `json:"before,omitzero"`
+}
+
+// Before is an agent's screen and signals just before a paste.
+type Before struct {
+	Screen        string    `json:"screen"`
+	Heartbeat     time.Time `json:"heartbeat,omitzero"`
+	PasteReceived time.Time `json:"pasteReceived,omitzero"`
 }
 
 // End is the last word of a turn, while it may still go on.

@@ -58,7 +58,7 @@ func TestScreensAreReadByTheirChromeAndNotByWhatTheyQuote(t *testing.T) {
 		rule + "› [rouse m-1]\n  a\n  b\n  c\n  [end rouse m-1]\n" + rule + footer:   {Box: kinds.OurText},
 		rule + "› 日[rouse m-1]\n  a\n  b\n  c\n  [end rouse m-1]\n" + rule + footer:  {Box: kinds.Draft},
 		rule + "› [rouse m-1]\n  a\n  b\n  c\n  [end rouse m-1] x\n" + rule + footer: {Box: kinds.Draft},
-		rule + "› b\n  c\n  [end rouse m-1]\n" + rule + footer:                       {Box: kinds.OurText},
+		rule + "› b   ↑\n  c\n  [end rouse m-1]\n" + rule:                            {Box: kinds.OurText},
 		rule + "› [Pasted Content 33 chars]\n" + rule + footer:                       {Box: kinds.OurText},
 		rule + "› [Pasted Content 34 chars]\n" + rule + footer:                       {Box: kinds.Draft},
 		"  Hooks need review\n› 1. Review hooks\n  enter confirm · esc skip":         {Dialog: kinds.OtherDialog},

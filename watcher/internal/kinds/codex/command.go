@@ -45,7 +45,8 @@ func (o option) setting() string {
 func parseArgs(args []string) ([]option, error) {
 	var options []option
 	for i := 0; i < len(args); i++ {
-		o, joined := option{words: args[i : i+1]}, false
+		o := option{words: args[i : i+1]}
+		var joined bool
 		if !strings.HasPrefix(args[i], "-") {
 			return nil, fmt.Errorf("the agent argument %q is not a flag: %s", args[i], noPrompt)
 		}
@@ -75,9 +76,10 @@ func (Kind) Command(launch kinds.Launch) (kinds.Command, error) {
 		return kinds.Command{}, err
 	}
 	var args []string
-	if root := codexHome(launch.Env, launch.Dir); launch.Resume && rollout(root, launch.Session) == "" {
-		return kinds.Command{}, fmt.Errorf("there is no Codex session %q in %s", launch.Session, root)
-	} else if launch.Resume {
+	if launch.Resume && launch.Session != "" {
+		if root := codexHome(launch.Env, launch.Dir); rollout(root, launch.Session) == "" {
+			return kinds.Command{}, fmt.Errorf("there is no Codex session %q in %s", launch.Session, root)
+		}
 		args = []string{"resume", string(launch.Session)}
 	}
 	// Its shared server would outlive the pane, and go on with a turn unseen.

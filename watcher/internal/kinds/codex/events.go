@@ -99,7 +99,8 @@ type payload struct {
 	Arguments string `json:"arguments"`
 	Input     string `json:"input"`
 	Item      struct {
-		ID string `json:"id"`
+		ID   string `json:"id"`
+		Type string `json:"type"`
 	} `json:"item"`
 
 	Answer     string    `json:"last_agent_message"`
@@ -176,11 +177,14 @@ func (p payload) progress() []kinds.Event {
 	case p.Type == "item_completed" && done.Nested:
 		// A call that fails has no hook.
 		return []kinds.Event{{Kind: kinds.CallEnded, Call: done}}
+	case p.Type == "item_completed" && p.Item.Type == "ContextCompaction":
+		return []kinds.Event{{Kind: kinds.Commanded}}
+	// A command has no prompt, so nothing else ties these ends to it.
 	case p.Type == "turn_aborted":
-		return []kinds.Event{{Kind: kinds.Interrupted}, closed}
+		return []kinds.Event{{Kind: kinds.Interrupted}, closed, {Kind: kinds.CommandFailed, Text: "it was interrupted"}}
 	case p.Type != "task_complete":
 	case p.Error != nil:
-		return []kinds.Event{{Kind: kinds.Failed, Failure: p.Error.classify()}, closed}
+		return []kinds.Event{{Kind: kinds.Failed, Failure: p.Error.classify()}, closed, {Kind: kinds.CommandFailed, Text: p.Error.Message}}
 	case p.Answer != "":
 		return []kinds.Event{{Kind: kinds.Answered, Text: p.Answer}, closed}
 	case p.FirstToken != nil:

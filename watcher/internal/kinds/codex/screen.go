@@ -40,7 +40,9 @@ func (Kind) Screen(raw []string, _ []byte, pasted string) kinds.Screen {
 		screen.Dialog = kinds.LoginDialog
 	case box == nil && kinds.Mentions(recent, dialogSigns):
 		screen.Dialog = kinds.OtherDialog
-	case box != nil && footer != startFooter && footer != "":
+	case box == nil || footer == startFooter:
+	// A tall box pushes the footer out, and with it the sign of a turn under way.
+	case footer != "" || readBox(box, pasted) == kinds.OurText:
 		screen.Box, screen.Status = readBox(box, pasted), kinds.StatusIdle
 		// A narrow pane cuts the hints short.
 		screen.Working = strings.Contains(footer, "to interr") || strings.Contains(footer, "tab to queue")
@@ -94,7 +96,7 @@ func readBox(box []kinds.Row, pasted string) kinds.Box {
 	shown, folded := kinds.Skeleton(text), fmt.Sprintf("[PastedContent%dchars]", utf8.RuneCountInString(whole))
 	entire := shown == kinds.Skeleton(whole) || shown == folded
 	// A box that has scrolled shows only its end.
-	if entire && text[0] == shown[0] || !entire && len(box) > 2 && strings.HasSuffix(kinds.Skeleton(whole), shown) {
+	if entire && text[0] == shown[0] || strings.HasSuffix(box[0].Text, "↑") && strings.HasSuffix(kinds.Skeleton(whole), shown) {
 		return kinds.OurText
 	}
 	return kinds.Draft
