@@ -200,7 +200,7 @@ func TestSlashCommandsRunInQueueOrderAndSettleByWhatFollows(t *testing.T) {
 	equal(t, "the conversation holds what came before /clear", agent.Conversation().Mentions("after the dialog"), false)
 }
 
-func TestSlashCommandIsNotTypedAgainAfterAKill(t *testing.T) {
+func TestSlashCommandIsNotTypedAgainAfterAKillOrAnInterrupt(t *testing.T) {
 	r := world(t)
 	r.Write(r.ClaudePath("commands", "slow.md"), "[[stall]] [[say went on]]")
 	agent := r.NewClaude("main").Up()
@@ -216,9 +216,13 @@ func TestSlashCommandIsNotTypedAgainAfterAKill(t *testing.T) {
 	r.Kill(r.PID(home.Watcher))
 	agent.Kill()
 	contains(t, "the reason", r.AwaitMessage(compact, api.Interrupted).Reason, "not typed again")
+	unwanted := api.MessageID(r.Rouse("send", "--command", "/compact"))
+	r.Await("the next compaction has begun", func() bool { return len(r.Model.Requests()) > requests+1 })
+	r.Rouse("interrupt")
+	r.AwaitMessage(unwanted, api.Interrupted)
 	r.Model.Use(model.Default)
 	agent.Ask("next")
-	equal(t, "requests since", len(r.Model.Requests()), requests+2)
+	equal(t, "requests since", len(r.Model.Requests()), requests+3)
 }
 
 func TestNoticesAndDeadlinesShowInTheMorningReport(t *testing.T) {

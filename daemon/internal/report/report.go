@@ -3,6 +3,8 @@
 package report
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -43,67 +45,92 @@ const (
 // Since reads the report, with up to limit entries in each section.
 func Since(database *db.DB, since time.Time, limit int) (api.Report, error) {
 	return db.Read(database, func(q db.Querier) (api.Report, error) {
-		var all []ended
-		for _, source := range []struct {
-			subject api.Subject
-			query   string
-		}{{api.SubjectRun, runs}, {api.SubjectWorkflow, workflows}, {api.SubjectTask, commands}, {api.SubjectTask, delegations}, {api.SubjectMessage, messages}} {
-			rows, err := db.All(q, func(e *ended) []any {
-				var id any = &e.ID
-				if e.Subject = source.subject; e.Subject != api.SubjectMessage {
-					id = db.Shown(&e.ID)
-				}
-				return []any{id, &e.Agent, &e.State, (*db.Time)(&e.At), &e.Reason, &e.cut, db.Shown(&e.work)}
-			}, source.query, db.Time(since))
-			if err != nil {
-				return api.Report{}, err
-			}
-			all = append(all, rows...)
+		t := newTally(limit)
+		err := errors.Join(
+			each(q, api.SubjectRun, runs, since, func(e ended) { t.scheduled[e.work] = true }),
+			// Work comes before what it stands behind, which takes over its cut.
+			each(q, api.SubjectMessage, messages, since, t.add),
+			each(q, api.SubjectTask, delegations, since, t.add),
+			each(q, api.SubjectTask, commands, since, t.add),
+			each(q, api.SubjectWorkflow, workflows, since, t.add),
+			each(q, api.SubjectRun, runs, since, t.add))
+		if err != nil {
+			return api.Report{}, err
 		}
-		report := sum(all, limit)
-		return report, addTitles(q, report.Finished.Entries, report.Failed.Entries, report.Recovered.Entries)
+		for _, section := range []*api.Section{&t.Finished, &t.Failed, &t.Recovered} {
+			t.trim(section)
+			err = errors.Join(err, addTitles(q, section.Entries))
+		}
+		return t.Report, err
 	})
 }
 
-// sum sorts work into the sections.
-func sum(all []ended, limit int) api.Report {
-	scheduled, cuts := map[string]bool{}, map[string]string{}
-	for _, e := range all {
-		if e.work != "" {
-			scheduled[e.work] = true
-		}
-		if task := e.Agent.Task(); e.cut != "" && e.Subject == api.SubjectMessage && task != "" {
-			cuts[string(task)] = e.cut
-		} else if e.cut != "" {
-			cuts[e.ID] = e.cut
-		}
+// each keeps no row, since a long period may hold millions.
+func each(q db.Querier, subject api.Subject, query string, since time.Time, take func(ended)) error {
+	rows, err := q.Query(query, db.Time(since))
+	if err != nil {
+		return err
 	}
+	defer func() { _ = rows.Close() }()
+	var e ended
+	columns := []any{db.Shown(&e.ID), &e.Agent, &e.State, (*db.Time)(&e.At), &e.Reason, &e.cut, db.Shown(&e.work)}
+	if subject == api.SubjectMessage {
+		columns[0] = &e.ID
+	}
+	for rows.Next() {
+		e = ended{ReportEntry: api.ReportEntry{Subject: subject}}
+		if err := rows.Scan(columns...); err != nil {
+			return err
+		}
+		take(e)
+	}
+	return rows.Err()
+}
+
+// tally sorts work into the sections.
+type tally struct {
+	api.Report
+	limit int
+	// scheduled is the work of scheduled runs, and cuts what is known of hidden work, by id.
+	scheduled map[string]bool
+	cuts      map[string]string
+}
+
+func newTally(limit int) *tally {
 	empty := func() api.Section { return api.Section{Counts: map[api.Subject]int{}, Entries: []api.ReportEntry{}} }
-	report := api.Report{Finished: empty(), Failed: empty(), Recovered: empty()}
-	add := func(to *api.Section, e api.ReportEntry) {
-		if to.Counts[e.Subject]++; len(to.Entries) < limit {
-			to.Entries = append(to.Entries, e)
+	return &tally{api.Report{Finished: empty(), Failed: empty(), Recovered: empty()}, limit, map[string]bool{}, map[string]string{}}
+}
+
+func (t *tally) add(e ended) {
+	cut, message := cmp.Or(e.cut, t.cuts[e.ID], t.cuts[e.work]), e.Subject == api.SubjectMessage
+	switch task := e.Agent.Task(); {
+	case message && task != "":
+		t.cuts[string(task)] = cmp.Or(cut, t.cuts[string(task)])
+	case t.scheduled[e.ID]:
+		t.cuts[e.ID] = cut
+	case message && !(turns.Turn{ID: api.TurnID(e.ID)}).HasMessage():
+		// A typed turn is nobody's request.
+	case e.State != string(api.Answered) && e.State != string(api.RunSucceeded):
+		t.put(&t.Failed, e.ReportEntry)
+	default:
+		t.put(&t.Finished, e.ReportEntry)
+		if e.Reason = cut; cut != "" {
+			t.put(&t.Recovered, e.ReportEntry)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b ended) int { return b.At.Compare(a.At) })
-	for _, e := range all {
-		// A child's messages stand behind its task, and a typed turn is nobody's request.
-		behind := e.Subject == api.SubjectMessage && (e.Agent.Task() != "" || !turns.Turn{ID: api.TurnID(e.ID)}.HasMessage())
-		switch {
-		case behind || scheduled[e.ID]:
-		case e.State != string(api.Answered) && e.State != string(api.RunSucceeded):
-			add(&report.Failed, e.ReportEntry)
-		default:
-			add(&report.Finished, e.ReportEntry)
-			if e.Reason = cuts[e.ID] + cuts[e.work]; e.Reason != "" {
-				add(&report.Recovered, e.ReportEntry)
-			}
-		}
+}
+
+func (t *tally) put(s *api.Section, e api.ReportEntry) {
+	s.Counts[e.Subject]++
+	if s.Entries = append(s.Entries, e); len(s.Entries)/2 > t.limit {
+		t.trim(s)
 	}
-	for _, section := range []api.Section{report.Finished, report.Failed, report.Recovered} {
-		slices.Reverse(section.Entries)
-	}
-	return report
+}
+
+// trim keeps the newest entries, oldest first.
+func (t *tally) trim(s *api.Section) {
+	slices.SortStableFunc(s.Entries, func(a, b api.ReportEntry) int { return a.At.Compare(b.At) })
+	s.Entries = slices.Delete(s.Entries, 0, max(0, len(s.Entries)-t.limit))
 }
 
 var titles = map[api.Subject]string{
@@ -113,15 +140,13 @@ var titles = map[api.Subject]string{
 	api.SubjectRun:      "SELECT preview FROM schedules WHERE id = ?1",
 }
 
-func addTitles(q db.Querier, lists ...[]api.ReportEntry) error {
-	for _, entries := range lists {
-		for i, e := range entries {
-			title, err := db.Value[string](q, titles[e.Subject], db.ParseID(e.ID))
-			if err != nil {
-				return err
-			}
-			entries[i].Title = store.Preview(title)
+func addTitles(q db.Querier, entries []api.ReportEntry) error {
+	for i, e := range entries {
+		title, err := db.Value[string](q, titles[e.Subject], db.ParseID(e.ID))
+		if err != nil {
+			return err
 		}
+		entries[i].Title = store.Preview(title)
 	}
 	return nil
 }

@@ -57,8 +57,10 @@ func report(ctx context.Context, c call) error {
 
 // gather reads all that it can, and returns what it could not.
 func (c call) gather(ctx context.Context, in *recap.Facts) error {
+	patient, cancel := context.WithTimeout(ctx, writePatience)
+	defer cancel()
 	var workErr, alertErr error
-	in.Work, workErr = c.daemon.Report(ctx, in.Since, in.Limit)
+	in.Work, workErr = c.daemon.Report(patient, in.Since, in.Limit)
 	in.Alerts, alertErr = alert.Open(c.home).Since(in.Since)
 	s, err := c.status(ctx)
 	in.DaemonDown, in.WatcherDown = s.Daemon == nil, s.Watcher == nil
