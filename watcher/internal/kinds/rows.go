@@ -12,13 +12,15 @@ type Row struct {
 	Text string
 	// Solid leaves out what is dim, and Settled what is dim or under the cursor.
 	Solid, Settled string
+	// Uncoloured is the solid text that has the terminal's own colour.
+	Uncoloured string
 }
 
 // escape matches all that capture-pane adds: attributes and hyperlinks.
 var escape = lazy.Regexp("\x1b\\[([0-9;:]*)m|\x1b\\][^\x1b\a]*(?:\a|\x1b\\\\)|[\x0e\x0f]")
 
 // pen is the attributes in force, which carry over from row to row.
-type pen struct{ dim, reverse bool }
+type pen struct{ dim, reverse, coloured bool }
 
 func (p *pen) apply(parameters string) {
 	codes := strings.Split(parameters, ";")
@@ -30,7 +32,10 @@ func (p *pen) apply(parameters string) {
 			p.dim = codes[i] == "2"
 		case "7", "27":
 			p.reverse = codes[i] == "7"
+		case "30", "31", "32", "33", "34", "35", "36", "37", "39", "90", "91", "92", "93", "94", "95", "96", "97":
+			p.coloured = codes[i] != "39"
 		case "38", "48", "58":
+			p.coloured = p.coloured || codes[i] == "38"
 			// A colour: "5" and an index, or "2" and three components.
 			if i += 2; i <= len(codes) && codes[i-1] == "2" {
 				i += 2
@@ -45,11 +50,14 @@ func ReadRows(raw []string) []Row {
 	var style pen
 	drawn := 0
 	for _, line := range raw {
-		var text, solid, settled strings.Builder
+		var text, solid, settled, uncoloured strings.Builder
 		write := func(run string) {
 			text.WriteString(run)
 			if !style.dim {
 				solid.WriteString(run)
+			}
+			if !style.dim && !style.coloured {
+				uncoloured.WriteString(run)
 			}
 			if !style.dim && !style.reverse {
 				settled.WriteString(run)
@@ -64,7 +72,7 @@ func ReadRows(raw []string) []Row {
 		}
 		write(line[from:])
 		trim := func(b *strings.Builder) string { return strings.TrimRight(b.String(), " ") }
-		rows = append(rows, Row{trim(&text), trim(&solid), trim(&settled)})
+		rows = append(rows, Row{trim(&text), trim(&solid), trim(&settled), trim(&uncoloured)})
 		if trim(&text) != "" {
 			drawn = len(rows)
 		}

@@ -79,6 +79,10 @@ func (l layout) read(pasted string) kinds.Box {
 	switch {
 	case l.empty():
 		return kinds.EmptyBox
+	case strings.HasPrefix(pasted, pasteOn+"/"):
+		if l.holdsCommand(unbracket.Replace(pasted)) {
+			return kinds.OurText
+		}
 	case isPaste(strings.TrimSpace(strings.TrimPrefix(plain(l.box), "❯")), l.scrolled, pasted):
 		return kinds.OurText
 	}
@@ -93,9 +97,6 @@ var (
 // isPaste reports whether a box holds pasted and nothing else. A scrolled box
 // shows only the end of it.
 func isPaste(box string, scrolled bool, pasted string) bool {
-	if line := unbracket.Replace(pasted); strings.HasPrefix(line, "/") {
-		return strings.Join(strings.Fields(box), "") == strings.Join(strings.Fields(line), "")
-	}
 	// The skeleton is blind to a draft in another script, at either end.
 	if pasted == "" || !strings.HasSuffix(box, "]") || !scrolled && !strings.HasPrefix(box, "[") {
 		return false

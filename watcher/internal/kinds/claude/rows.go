@@ -7,7 +7,7 @@ import (
 )
 
 // row is a kinds.Row, with what Claude Code means by it.
-type row struct{ text, solid, settled string }
+type row struct{ text, solid, settled, uncoloured string }
 
 func (r row) indented() bool { return r.text == "" || r.text[0] == ' ' }
 
@@ -23,7 +23,7 @@ func (r row) suggests() bool {
 func readRows(raw []string) []row {
 	var rows []row
 	for _, r := range kinds.ReadRows(raw) {
-		rows = append(rows, row{r.Text, r.Solid, r.Settled})
+		rows = append(rows, row{r.Text, r.Solid, r.Settled, r.Uncoloured})
 	}
 	return rows
 }

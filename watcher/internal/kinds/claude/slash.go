@@ -17,6 +17,19 @@ func (Kind) Slash(line string) (string, error) {
 	return pasteOn + strings.Join(split(escapeMentions(line)+"\n"), pasteOff+pasteOn) + pasteOff, nil
 }
 
+// holdsCommand reports whether the box has this command and nothing else. One
+// that Escape has put back is followed by a grey hint of its arguments.
+func (l layout) holdsCommand(line string) bool {
+	squeeze := func(text string) string { return strings.Join(strings.Fields(strings.TrimPrefix(text, "❯")), "") }
+	box, command := plain(l.box), squeeze(line)
+	typed := ""
+	for _, r := range l.box {
+		typed += r.uncoloured
+	}
+	before, _, hinted := strings.Cut(box, "  ")
+	return squeeze(box) == command || hinted && squeeze(before) == command && strings.TrimPrefix(squeeze(typed), command) == ""
+}
+
 var (
 	commandName   = lazy.Regexp(`<command-name>(.*?)</command-name>`)
 	commandArgs   = lazy.Regexp(`(?s)<command-args>(.*)</command-args>`)
