@@ -137,3 +137,20 @@ func TestAgentStartedInAToolCallHasNothingOfTheCallersSession(t *testing.T) {
 	}
 	equal(t, "Claude Code's variables", ofClaude(inner), ofClaude(outer))
 }
+
+func TestRespawnKeepsThePermissionModeThatAPersonChose(t *testing.T) {
+	r := world(t)
+	agent := r.NewClaude("main")
+	agent.Args = []string{"--permission-mode", "acceptEdits"}
+	pane := agent.Up().Pane()
+	pane.AwaitText("accept edits on")
+	pane.Write("\x1b[Z")
+	pane.AwaitText("plan mode on")
+	agent.Ask("before")
+	agent.Kill()
+	agent.Ask("after")
+	pane.AwaitText("plan mode on")
+
+	r.Rouse("down")
+	agent.Up().Pane().AwaitText("accept edits on")
+}

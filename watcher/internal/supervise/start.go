@@ -141,7 +141,10 @@ func (a *agent) prepare(tag string, mode liveness.Mode, session kinds.Session) e
 	if err != nil {
 		return err
 	}
-	command, err := a.w.command(a.name(), a.rec.Spec, env, session, mode == liveness.Resume)
+	// A respawn must not undo the mode that a person has chosen since the start.
+	spec := a.rec.Spec
+	spec.Permission = cmp.Or(a.rec.Permission, spec.Permission)
+	command, err := a.w.command(a.name(), spec, env, session, mode == liveness.Resume)
 	if err != nil {
 		return err
 	}

@@ -147,7 +147,7 @@ func (a *agent) accept(ctx context.Context, up Up) error {
 	}
 	down := a.mind.Down
 	a.rec.Spec, a.rec.Proven, a.rec.Problem = up.Spec, a.rec.Proven && !changed, ""
-	if changed {
+	if !running {
 		a.rec.Permission = ""
 	}
 	a.mind.Up()
