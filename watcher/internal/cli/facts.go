@@ -105,7 +105,7 @@ func patiently[T any](ctx context.Context, request func(context.Context) (T, err
 
 func (c call) agentFacts(a *doctor.Agent, afterReboot kinds.Env) {
 	spec := a.Record.Spec
-	_, a.Hooked = testedVersions[spec.Kind]
+	a.Hooked = testedVersions[spec.Kind] != "" && !a.Record.Launch.Adopted()
 	a.Files, _, _ = supervise.LadderFiles(c.home, a.Name)
 	_, a.DirErr = os.Stat(spec.Dir)
 	var kept map[string]string

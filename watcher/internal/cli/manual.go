@@ -5,16 +5,18 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/kinds/claude"
+	"rouse/watcher/internal/kinds/codex"
+	"rouse/watcher/internal/kinds/generic"
 	"rouse/watcher/internal/manual"
 	"rouse/watcher/internal/record"
 )
@@ -83,7 +85,7 @@ func (c call) values(placeholder string) []string {
 		names, _ := record.Names(c.home)
 		return texts(names)
 	case "KIND":
-		return texts(slices.Sorted(maps.Keys(testedVersions)))
+		return texts([]kinds.Name{claude.Name, codex.Name, generic.Name})
 	case "STATE":
 		return texts([]api.State{api.Received, api.Answered})
 	}

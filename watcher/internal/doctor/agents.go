@@ -61,8 +61,12 @@ func (f Facts) agents() (found findings) {
 const clockSlack = time.Second
 
 // hooksMissed reports whether the transcript shows a reaction to the last paste,
-// and no hook does.
-func hooksMissed(f liveness.Files) bool {
+// and no hook does. A paste to an earlier process says nothing of this one.
+func (a Agent) hooksMissed() bool {
+	f, run := a.Files, a.Record.State.Run
+	if run != nil && run.StartedAt.After(f.Anchor) {
+		return false
+	}
 	hooks := liveness.Signals{Heartbeat: f.Signals.Heartbeat, PasteReceived: f.Signals.PasteReceived}
 	return !f.Anchor.IsZero() && f.Signals.Transcript.After(f.Anchor) && hooks.After(f.Anchor.Add(-clockSlack)) == ""
 }
@@ -76,7 +80,7 @@ func (f Facts) hooks() (found findings) {
 		}
 		hooked++
 		ever := !a.Files.Signals.Heartbeat.IsZero() || !a.Files.Signals.PasteReceived.IsZero()
-		switch missed := hooksMissed(a.Files); {
+		switch missed := a.hooksMissed(); {
 		case missed && !ever:
 			found.add(Fault, string(a.Name)+" takes messages, but its hooks never fire, so a tool call that a crash cuts short may go unnamed", fix, a.Name)
 		case missed:

@@ -35,8 +35,11 @@ func trouble(f Facts) []Finding {
 
 func TestWhatIsSoundOrUnknownIsNoTrouble(t *testing.T) {
 	for name, change := range map[string]func(*Facts){
-		"all is well":             func(*Facts) {},
-		"tmux from its source":    func(f *Facts) { f.Tmux.Said = "tmux master" },
+		"all is well":          func(*Facts) {},
+		"tmux from its source": func(f *Facts) { f.Tmux.Said = "tmux master" },
+		"restarted to mend its hooks": func(f *Facts) {
+			f.Agents[0].Files.Signals.PasteReceived, f.Agents[0].Record.State.Run = time.Time{}, &liveness.Run{StartedAt: pasted.Add(time.Hour)}
+		},
 		"no message yet":          func(f *Facts) { f.Agents[0].Files = liveness.Files{} },
 		"a paste not yet taken":   func(f *Facts) { f.Agents[0].Files.Signals = liveness.Signals{} },
 		"a kind with no hooks":    func(f *Facts) { f.Agents[0].Hooked, f.Agents[0].Files.Signals.PasteReceived = false, time.Time{} },
