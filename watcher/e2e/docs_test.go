@@ -21,6 +21,7 @@ var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 	mention      = regexp.MustCompile("(?m)(?:`|^\\$ |^|\\$\\(|\\| )rouse ([^`\n|#;)]*)")
 	link         = regexp.MustCompile(`\]\(([^):]*?)(?:#([^)]*))?\)`)
+	span         = regexp.MustCompile("`[^`\n]+`")
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
 )
 
@@ -128,7 +129,7 @@ func TestCommandsAndFlagsThatTheDocsNameExist(t *testing.T) {
 				path, words = append(path, words[0]), words[1:]
 			}
 			for _, flag := range regexp.MustCompile(`(?:^|[ \[])(--[a-z-]+)`).FindAllStringSubmatch(strings.Join(words, " "), -1) {
-				if !strings.Contains(help(path), flag[1]) {
+				if flag[1] != "--help" && !strings.Contains(help(path), flag[1]) {
 					t.Errorf("%s: `rouse %s` has no flag %s", page, strings.Join(path, " "), flag[1])
 				}
 			}
@@ -142,7 +143,7 @@ func code(page string) string {
 	for i, part := range strings.Split(page, "```") {
 		switch {
 		case i%2 == 0:
-			lines = append(lines, regexp.MustCompile("`[^`\n]+`").FindAllString(part, -1)...)
+			lines = append(lines, span.FindAllString(part, -1)...)
 		case strings.HasPrefix(part, "sh\n"):
 			lines = append(lines, part)
 		}
@@ -154,7 +155,7 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	unanchored := regexp.MustCompile(`[^a-z0-9_ -]`)
 	for _, page := range pages(t) {
-		for _, match := range link.FindAllStringSubmatch(rig.Read(page), -1) {
+		for _, match := range link.FindAllStringSubmatch(span.ReplaceAllString(rig.Read(page), "x"), -1) {
 			target := page
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(page), match[1])

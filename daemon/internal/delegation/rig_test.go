@@ -74,9 +74,9 @@ func (r *rig) order(agent api.AgentName) api.Order {
 	return testkit.Call(r.store.Sync(agent, nil)).OK(r.t)
 }
 
-func (r *rig) send(text string) api.MessageID {
+func (r *rig) send(text string) {
 	r.t.Helper()
-	return testkit.Call(r.store.Send(parent, api.Send{Text: text})).OK(r.t).ID
+	testkit.Call(r.store.Send(parent, api.Send{Text: text})).OK(r.t)
 }
 
 // attempt is one paste, and what the watcher goes on to report of it.
