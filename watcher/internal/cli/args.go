@@ -86,7 +86,7 @@ func duration(c *cli.Context, flag string) (time.Duration, error) {
 	}
 	d, err := config.ParseDuration(c.String(flag))
 	if err != nil || d <= 0 {
-		return 0, usage(c, "--%s %q is not a time such as 90, 90s or 2m", flag, c.String(flag))
+		return 0, usage(c, "--%s %q is not a time above zero, such as 90s or 2m", flag, c.String(flag))
 	}
 	return d, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync"
 	"syscall"
 
@@ -37,6 +38,8 @@ func watchCommand() *cli.Command {
 
 // watch runs the watcher, and keeps its supervisor informed.
 func watch(ctx context.Context, w *supervise.Watcher) error {
+	// It runs for days on a small heap, where memory counts for more than collections.
+	debug.SetGCPercent(40)
 	var watchdog sync.WaitGroup
 	defer watchdog.Wait()
 	ctx, stop := context.WithCancel(ctx)
