@@ -14,7 +14,8 @@ const bottomRows = 15
 
 var (
 	// Whatever the agent quotes is indented, so these match only its own chrome.
-	spinnerRow    = regexp.MustCompile(`^[·✢✳✶✻✽*] (\S.*…( |$)|.*[Rr]etrying in )`)
+	spinnerRow    = regexp.MustCompile(`^[·✢✳✶✻✽*] \S.*…( |$)`)
+	retryRow      = regexp.MustCompile(`^[·✢✳✶✻✽*] .*[Rr]etrying in `)
 	turnEndRow    = regexp.MustCompile(`^✻ \S+ for \d`)
 	retryCount    = regexp.MustCompile(`attempt (\d+/\d+)`)
 	tokenCount    = regexp.MustCompile(`([\d.,]+[km]?) tokens`)
@@ -69,7 +70,9 @@ func (Kind) Screen(raw []string, statusText []byte, pasted string) kinds.Screen 
 	}
 	// A narrow pane cuts the hint short.
 	screen.Working = strings.Contains(footer, "esc to inter")
-	if last := unwrapped(lastEntry(parts.above)); spinnerRow.MatchString(last) {
+	// Only a retry is sought beyond the first row: a hint below may be cut off with "…" too.
+	entry := lastEntry(parts.above)
+	if last := unwrapped(entry); len(entry) > 0 && !turnEndRow.MatchString(last) && (spinnerRow.MatchString(entry[0].text) || retryRow.MatchString(last)) {
 		screen.Working, screen.Retrying, screen.Tokens = true, group(retryCount, last), group(tokenCount, last)
 	}
 	screen.LoggedOut = !screen.Working && (found && strings.Contains(footer, "Not logged in") || endsLoggedOut(parts.above))

@@ -137,3 +137,13 @@ func FuzzScreen(f *testing.F) {
 		}
 	})
 }
+
+func TestHintThatIsCutOffIsNoSpinner(t *testing.T) {
+	rule := strings.Repeat("─", 80)
+	for _, above := range []string{"✻ Brewed for 0s · done 11:06 AM", "✻ Conversation compacted"} {
+		rows := []string{above, "  tmux focus-events off · add 'set -g focus-events on' to ~/.tmux.conf and re…", rule, "❯\u00a0", rule}
+		if screen := (Kind{}).Screen(rows, nil, ""); screen.Working || screen.Box != kinds.EmptyBox {
+			t.Errorf("below %q it reads as %+v", above, screen)
+		}
+	}
+}
