@@ -190,3 +190,24 @@ func TestCodexThatWantsALoginIsHeld(t *testing.T) {
 	r.Write(r.CodexPath("config.toml"), rig.Read(r.CodexPath("config.toml"))+"requires_openai_auth = true\n")
 	equal(t, "the reason", agent.Up().Status().Reason, "auth-hold")
 }
+
+func TestCodexIsReadInTheShadedBoxOfATerminalWithKnownColours(t *testing.T) {
+	r := world(t)
+	// With a style, even tmux 3.3 tells a program its background colour.
+	r.Write(r.Path("home", ".tmux.conf"), "set -g window-style fg=#eeeeee,bg=#101010\n")
+	agent := r.NewCodex("main").UpTrusted()
+	equal(t, "the answer", agent.Ask("one\n\ntwo"), "done")
+	pane := agent.Pane()
+	equal(t, "whether the box has rules", strings.Contains(pane.Screen(), "────"), false)
+
+	pane.Write(rig.Bracketed("half a\n\ndraft"))
+	pane.AwaitText("draft")
+	id := agent.Send("[[stall]]")
+	r.Await("the draft holds the queue", func() bool { return agent.Status().Reason == "needs-person" })
+	equal(t, "the message", r.Peek(id).State, api.Queued)
+	pane.Write("\x03")
+	r.AwaitMessage(id, api.Received)
+	agent.Kill()
+	r.AwaitMessage(id, api.Answered)
+	framed(t, agent.Conversation().Prompts()[1:], id, id+".1")
+}

@@ -14,13 +14,15 @@ type Row struct {
 	Solid, Settled string
 	// Uncoloured is the solid text that has the terminal's own colour.
 	Uncoloured string
+	// Shaded is set when its last text has a background colour.
+	Shaded bool
 }
 
 // escape matches all that capture-pane adds: attributes and hyperlinks.
 var escape = lazy.Regexp("\x1b\\[([0-9;:]*)m|\x1b\\][^\x1b\a]*(?:\a|\x1b\\\\)|[\x0e\x0f]")
 
 // pen is the attributes in force, which carry over from row to row.
-type pen struct{ dim, reverse, coloured bool }
+type pen struct{ dim, reverse, coloured, shaded bool }
 
 func (p *pen) apply(parameters string) {
 	codes := strings.Split(parameters, ";")
@@ -34,7 +36,10 @@ func (p *pen) apply(parameters string) {
 			p.reverse = codes[i] == "7"
 		case "30", "31", "32", "33", "34", "35", "36", "37", "39", "90", "91", "92", "93", "94", "95", "96", "97":
 			p.coloured = codes[i] != "39"
+		case "40", "41", "42", "43", "44", "45", "46", "47", "49", "100", "101", "102", "103", "104", "105", "106", "107":
+			p.shaded = codes[i] != "49"
 		case "38", "48", "58":
+			p.shaded = p.shaded || codes[i] == "48"
 			p.coloured = p.coloured || codes[i] == "38"
 			// A colour: "5" and an index, or "2" and three components.
 			if i += 2; i <= len(codes) && codes[i-1] == "2" {
@@ -51,8 +56,12 @@ func ReadRows(raw []string) []Row {
 	drawn := 0
 	for _, line := range raw {
 		var text, solid, settled, uncoloured strings.Builder
+		shaded := false
 		write := func(run string) {
 			text.WriteString(run)
+			if strings.Trim(run, " ") != "" {
+				shaded = style.shaded
+			}
 			if !style.dim {
 				solid.WriteString(run)
 			}
@@ -72,7 +81,7 @@ func ReadRows(raw []string) []Row {
 		}
 		write(line[from:])
 		trim := func(b *strings.Builder) string { return strings.TrimRight(b.String(), " ") }
-		rows = append(rows, Row{trim(&text), trim(&solid), trim(&settled), trim(&uncoloured)})
+		rows = append(rows, Row{trim(&text), trim(&solid), trim(&settled), trim(&uncoloured), shaded})
 		if trim(&text) != "" {
 			drawn = len(rows)
 		}

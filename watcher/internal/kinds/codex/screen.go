@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"rouse/daemon/lazy"
@@ -24,6 +25,7 @@ const (
 var (
 	// The clock of a running turn. It is dim, unlike an answer that quotes one.
 	turnClock   = lazy.Regexp(`\(\d+[hms][\dms ]* • `)
+	choiceRow   = lazy.Regexp(`^› \d+\. `)
 	retryCount  = lazy.Regexp(`(?i)reconnecting\D*(\d+/\d+)`)
 	dialogSigns = []string{"enter confirm", "enter select", "enter continue", "enter to ", "press enter", "esc to cancel", "esc close", "esc skip", "esc back", "esc quit", "› 1."}
 	loginSigns  = []string{"sign in with chatgpt", "finish signing in", "provide your own api key", "paste or type your api key"}
@@ -31,9 +33,12 @@ var (
 
 // Screen implements kinds.Kind.
 func (Kind) Screen(raw []string, _ []byte, pasted string) kinds.Screen {
-	rows := kinds.ReadRows(raw)
+	rows := kinds.ReadRows(withoutStars(raw))
 	screen := kinds.Screen{Blank: len(rows) == 0, Text: kinds.Plain(rows)}
 	above, box, below := cut(rows)
+	if box == nil {
+		above, box, below = cutShaded(rows)
+	}
 	footer := strings.TrimSpace(kinds.Plain(below))
 	switch recent := kinds.Plain(bottom(rows)); {
 	case box == nil && kinds.Mentions(recent, loginSigns):
@@ -72,11 +77,47 @@ func cut(rows []kinds.Row) (above, box, below []kinds.Row) {
 		return nil, nil, nil
 	}
 	above, box, below = rows[:rules[1]], rows[rules[1]+1:rules[0]], rows[rules[0]+1:]
-	outdented := func(r kinds.Row) bool { return r.Text != "" && r.Text[0] != ' ' }
 	if len(box) == 0 || !outdented(box[0]) || slices.ContainsFunc(box[1:], outdented) || len(below) > maxFooterRows || slices.ContainsFunc(below, outdented) {
 		return nil, nil, nil
 	}
 	return above, box, below
+}
+
+// cutShaded is cut for a terminal that has told Codex its background colour, as
+// tmux does from 3.4 on. The box is then a shaded band with no rules.
+func cutShaded(rows []kinds.Row) (above, box, below []kinds.Row) {
+	top := len(rows) - 1
+	for top >= 0 && !outdented(rows[top]) {
+		top--
+	}
+	if top < 0 || !rows[top].Shaded {
+		return nil, nil, nil
+	}
+	end := len(rows)
+	for !rows[end-1].Shaded {
+		end--
+	}
+	// A dialog is shaded too, and marks its choice with the same sign.
+	if len(rows)-end > maxFooterRows+1 || kinds.Mentions(rows[len(rows)-1].Text, dialogSigns) || choiceRow().MatchString(rows[top].Text) && end-top > 1 {
+		return nil, nil, nil
+	}
+	return rows[:top], rows[top:end], rows[end:]
+}
+
+func outdented(r kinds.Row) bool { return r.Text != "" && r.Text[0] != ' ' }
+
+// withoutStars blanks the Braille dots that twinkle in an empty shaded box.
+func withoutStars(raw []string) []string {
+	rows := make([]string, len(raw))
+	for i, row := range raw {
+		rows[i] = strings.Map(func(r rune) rune {
+			if unicode.Is(unicode.Braille, r) {
+				return ' '
+			}
+			return r
+		}, row)
+	}
+	return rows
 }
 
 func readBox(box []kinds.Row, pasted string) kinds.Box {
