@@ -57,10 +57,12 @@ func TestEachResponseIsCountedOnceForTheAgentThatTheUserStarted(t *testing.T) {
 	counted("a child")
 	r.Rouse("send", "--command", "/clear", "--wait", "answered")
 	agent.Ask("in a new session")
+	// An answer is known before it is on disk, and a kill in between would take its count.
+	counted("/clear")
 	r.Kill(r.PID(home.Watcher))
 	agent.Kill()
 	agent.Ask("after both were killed")
-	counted("/clear and two kills")
+	counted("two kills")
 	contains(t, "the status", r.Rouse("status"), fmt.Sprintf(" %d ", tokensOf(r, agent.Name).Counted()))
 }
 
