@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"rouse/daemon/api"
 	"rouse/watcher/internal/kinds"
@@ -131,7 +130,9 @@ func (l *Ledger) advance(t *Turn, event kinds.Event) {
 	case kinds.CallBegan, kinds.CallEnded, kinds.CallRecorded:
 		l.advanceCall(t, event)
 	case kinds.Stopped:
-		t.End = end
+		if t.Stops++; t.Stops > 0 {
+			t.End = end
+		}
 	case kinds.Answered:
 		if t.End != nil && t.End.Kind == kinds.Answered {
 			t.End.Answer += event.Text
@@ -140,8 +141,7 @@ func (l *Ledger) advance(t *Turn, event kinds.Event) {
 			t.End = end
 		}
 	case kinds.SentBack:
-		// The hook of the next answer may be in already. A line's time is in milliseconds.
-		if t.answered() && !t.End.At.Truncate(time.Millisecond).After(event.At) {
+		if t.Stops--; t.Stops <= 0 && t.answered() {
 			t.End = nil
 		}
 	case kinds.Following:

@@ -50,6 +50,9 @@ type Turn struct {
 	// Spent counts the earlier breaks that were not free.
 	Spent int  `json:"spent,omitempty"`
 	End   *End `json:"end,omitempty"`
+	// Stops counts its stops, less those that another hook turned down. Hooks run
+	// side by side, so their times do not say which stop that was.
+	Stops int `json:"stops,omitempty"`
 	// Remedy is set when the Escape that ends it is rouse's cure for a hang, and
 	// Unwanted when it is the user's wish.
 	Remedy   bool `json:"remedy,omitempty"`
