@@ -3,6 +3,8 @@ package rig
 import (
 	"fmt"
 	"os"
+	"strings"
+	"time"
 
 	"rouse/daemon/api"
 )
@@ -53,8 +55,16 @@ func (a *Agent) AnswerHooks(choice string) *Agent {
 	a.r.T.Helper()
 	pane := a.Pane()
 	pane.AwaitText("Hooks need review")
-	pane.Write(choice + "\r")
-	a.r.Await(string(a.Name)+" is past the dialog", func() bool { return a.Status().State != "blocked" && a.Status().State != "starting" })
+	var pressed time.Time
+	a.r.Await(string(a.Name)+" is past the dialog", func() bool {
+		// Codex drops a key that comes just as the dialog opens, and a person would press again.
+		if time.Since(pressed) > 5*time.Second && strings.Contains(pane.Screen(), "Hooks need review") {
+			pane.Write(choice + "\r")
+			pressed = time.Now()
+		}
+		state := a.Status().State
+		return state != "blocked" && state != "starting"
+	})
 	return a
 }
 
