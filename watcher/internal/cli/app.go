@@ -19,8 +19,6 @@ const (
 	exitFailed   = 1
 	exitUsage    = 2
 	exitTimedOut = 124
-	// exitIncurable tells a supervisor that a restart would not help.
-	exitIncurable = 78
 )
 
 func commands() []*cli.Command {

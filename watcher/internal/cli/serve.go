@@ -17,13 +17,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rouse/daemon/home"
+	supervisor "rouse/daemon/service"
 )
 
 const (
 	daemonService  = "daemon"
 	watcherService = "watcher"
-	// exitRestart is how a service asks to be started again.
-	exitRestart = 75
 	// incurableNote marks, in serve's output, a service that it has given up on.
 	incurableNote = "a restart would not help"
 )
@@ -97,12 +96,12 @@ func (c call) keepRunning(ctx context.Context, log *zap.Logger, s service) error
 		if home.Void(lock) {
 			return fmt.Errorf("%s was deleted, so the %s is not started again", lock.Path(), s.name)
 		}
-		if code == exitIncurable || errors.Is(err, os.ErrNotExist) {
+		if code == supervisor.ExitIncurable || errors.Is(err, os.ErrNotExist) {
 			c.note("rouse: the %s cannot run (%v), and %s", s.name, err, incurableNote)
-			return exitError{code: exitIncurable, error: errors.New("")}
+			return exitError{code: supervisor.ExitIncurable, error: errors.New("")}
 		}
 		// Only a program that gives up by itself, and at once, is slowed down.
-		if pause = min(max(2*pause, shortest), longest); code < 0 || code == exitRestart || time.Since(began) > lasting {
+		if pause = min(max(2*pause, shortest), longest); code < 0 || code == supervisor.ExitRestart || time.Since(began) > lasting {
 			pause = 0
 		}
 		log.Info("the "+s.name+" ended; starting it again", zap.Error(err))

@@ -29,7 +29,7 @@ func watchCommand() *cli.Command {
 			defer stop()
 			cfg, err := config.Load(c.home, os.Getenv)
 			if err != nil {
-				return exitError{code: exitIncurable, error: err}
+				return exitError{code: supervisor.ExitIncurable, error: err}
 			}
 			return c.asWatcher(cfg, func(w *supervise.Watcher) error { return watch(ctx, w) })
 		}),
