@@ -2,9 +2,12 @@ package proc
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
 // Env is a process's environment, as NAME=value entries.
@@ -55,4 +58,31 @@ func (e Env) With(values map[string]string) Env {
 		env = append(env, name+"="+values[name])
 	}
 	return env
+}
+
+// ErrStarting means that a process is between a fork and its program, or between
+// two programs, and so has no environment of its own to read.
+var ErrStarting = errors.New("the process is still starting")
+
+// Getenv reads one variable of the environment that a process started with.
+func Getenv(pid int, name string) (string, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return "", err
+	}
+	// Before the environment, which is its parent's for as long as the flag stands.
+	const forkedNoExec = 0x40
+	if stat, err := process.Stat(); err == nil && stat.Flags&forkedNoExec != 0 {
+		return "", ErrStarting
+	}
+	env, err := process.Environ()
+	if value := Env(env).Get(name); value != "" || err != nil {
+		return value, err
+	}
+	// An exec empties the arguments, and cuts a reading of the environment short.
+	argv, _ := process.CmdLine()
+	if again, _ := process.Environ(); len(argv) == 0 || !slices.Equal(env, again) {
+		return "", ErrStarting
+	}
+	return "", nil
 }

@@ -166,3 +166,24 @@ func TestADirectoryThatOthersPreparedIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAStartingProcessIsNotTakenToLackAVariable(t *testing.T) {
+	_, others := start(t, "(read -r _ </dev/ptmx) & echo $!; wait")
+	if _, err := Getenv(others[0].PID, "TAG"); !errors.Is(err, ErrStarting) {
+		t.Errorf("forked, with no program yet: got %v", err)
+	}
+	for range 50 {
+		id, _ := start(t, "echo; exec sleep 600")
+		for asleep := false; !asleep; {
+			stat, err := id.stat()
+			must(t, err)
+			asleep = stat.Comm == "sleep" && stat.State == "S"
+			if value, err := Getenv(id.PID, "TAG"); value == "" && err == nil {
+				t.Fatal("the variable went missing in an exec")
+			}
+		}
+		if value, err := Getenv(id.PID, "UNSET"); value != "" || err != nil {
+			t.Fatalf("a variable that is not set: got %q, %v", value, err)
+		}
+	}
+}

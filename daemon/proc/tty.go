@@ -65,3 +65,10 @@ func Discard(ctx context.Context, tty string) error {
 	}
 	return ctx.Err()
 }
+
+// Foreground reports whether what is typed on the process's terminal goes to it,
+// and not to the shell that started it.
+func (id ID) Foreground() bool {
+	stat, err := id.stat()
+	return err == nil && stat.State != "Z" && stat.PGRP == stat.TPGID
+}

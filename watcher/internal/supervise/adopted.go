@@ -2,7 +2,6 @@ package supervise
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -69,7 +68,7 @@ func (a *agent) claimPane(ctx context.Context, up Up) error {
 // takeOver makes a running process the agent's launch.
 func (a *agent) takeOver(up Up) {
 	it := up.Adopt
-	a.rec.Launch = record.Launch{Tag: a.tagPrefix() + rand.Text()[:10], Process: it.Process, Pane: it.Pane, HostPID: it.PanePID}
+	a.rec.Launch = record.Launch{Tag: a.newTag(), Process: it.Process, Pane: it.Pane, HostPID: it.PanePID}
 	a.rec.Proven, a.seen = true, liveness.Pane{}
 	a.readSession(up.Session)
 	if it.Busy {
@@ -79,26 +78,6 @@ func (a *agent) takeOver(up Up) {
 	// No screen, however long it stays, is a start that failed.
 	a.mind.Run.ReadyAt = a.now()
 	a.log.Info("adopted", zap.Int("pid", it.Process.PID), zap.String("pane", string(it.Pane)), zap.String("session", string(up.Session)))
-}
-
-// rewindToOpenTurn goes back to the prompt of a turn that has not ended, so that
-// it is followed, and continued if it breaks.
-func (a *agent) rewindToOpenTurn() {
-	open, at := int64(-1), int64(0)
-	_, _ = signals.Lines(a.places.Transcript, 0, func(line []byte) bool {
-		for _, event := range a.kind.Transcript(line) {
-			if event.Kind == kinds.Prompted {
-				open = at
-			} else if slices.Contains([]kinds.EventKind{kinds.Closed, kinds.Interrupted, kinds.Failed}, event.Kind) {
-				open = -1
-			}
-		}
-		at += int64(len(line))
-		return true
-	})
-	if a.rec.Offset = at; open >= 0 {
-		a.rec.Offset = open
-	}
 }
 
 // listening reports whether keys would reach the agent, and not the user's shell.

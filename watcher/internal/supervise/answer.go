@@ -2,8 +2,6 @@ package supervise
 
 import (
 	"context"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -30,11 +28,6 @@ type Answer struct {
 // Answered says whose prompt it was.
 type Answered struct {
 	Agent api.AgentName `json:"agent"`
-}
-
-// Answer returns once the dialog has closed. A repeat is refused.
-func (c Client) Answer(ctx context.Context, id alert.ID, answer Answer) (Answered, error) {
-	return api.Call[Answered](ctx, c.Socket, http.MethodPost, "/alerts/"+url.PathEscape(string(id))+"/answer", answer)
 }
 
 func (w *Watcher) answer(ctx context.Context, id alert.ID, answer Answer) (Answered, error) {

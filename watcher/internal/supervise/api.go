@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"time"
 
@@ -41,9 +40,9 @@ func (w *Watcher) serve(ctx context.Context, listener net.Listener) error {
 		return overview, nil
 	}))
 	routes.Handle("GET /agents/{name}", api.Handle(func(r *http.Request, _ api.None) (Report, error) {
-		a := w.find(name(r))
-		if a == nil {
-			return Report{}, api.Errorf(api.NotFound, "there is no agent %q", name(r))
+		a, err := w.named(name(r))
+		if err != nil {
+			return Report{}, err
 		}
 		report := a.published.Load().Report
 		report.Screen = report.Facts.Pane.Text
@@ -65,37 +64,4 @@ func (w *Watcher) serve(ctx context.Context, listener net.Listener) error {
 		return err
 	}
 	return nil
-}
-
-// Client calls a watcher. Every call is safe to repeat.
-type Client struct{ api.Socket }
-
-// NewClient returns a client for the watcher of a home.
-func NewClient(h home.Home) Client { return Client{api.NewSocket("the watcher", h.WatcherSocket())} }
-
-func agentPath(name api.AgentName) string { return "/agents/" + url.PathEscape(string(name)) }
-
-// Health describes the watcher.
-func (c Client) Health(ctx context.Context) (Health, error) {
-	return api.Call[Health](ctx, c.Socket, http.MethodGet, "/health", api.None{})
-}
-
-// Overview reports on all agents.
-func (c Client) Overview(ctx context.Context) (Overview, error) {
-	return api.Call[Overview](ctx, c.Socket, http.MethodGet, "/agents", api.None{})
-}
-
-// Report reports on one agent.
-func (c Client) Report(ctx context.Context, name api.AgentName) (Report, error) {
-	return api.Call[Report](ctx, c.Socket, http.MethodGet, agentPath(name), api.None{})
-}
-
-// Up starts an agent, and returns once it is ready or needs a person.
-func (c Client) Up(ctx context.Context, name api.AgentName, up Up) (Report, error) {
-	return api.Call[Report](ctx, c.Socket, http.MethodPost, agentPath(name)+"/up", up)
-}
-
-// Down stops an agent, and returns once its process is gone.
-func (c Client) Down(ctx context.Context, name api.AgentName) (Report, error) {
-	return api.Call[Report](ctx, c.Socket, http.MethodPost, agentPath(name)+"/down", api.None{})
 }

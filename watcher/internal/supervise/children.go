@@ -123,3 +123,12 @@ func (w *Watcher) descendants(name api.AgentName) (found []*agent) {
 	}
 	return found
 }
+
+// family returns an agent and its descendants.
+func (w *Watcher) family(name api.AgentName) ([]*agent, error) {
+	a, err := w.named(name)
+	if err != nil {
+		return nil, err
+	}
+	return append([]*agent{a}, w.descendants(name)...), nil
+}

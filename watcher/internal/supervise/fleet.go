@@ -1,14 +1,9 @@
 package supervise
 
 import (
-	"cmp"
-	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/url"
 	"os"
 	"reflect"
 	"slices"
@@ -17,7 +12,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/net/http/httpproxy"
 
 	"rouse/daemon/api"
 	"rouse/watcher/internal/kinds"
@@ -29,8 +23,8 @@ import (
 // fleet keeps the holds, which are decided over all agents.
 type fleet struct {
 	w *Watcher
-	// unreachable is signalled when the API hold begins.
-	unreachable chan struct{}
+	// changed is signalled when the holds change.
+	changed chan struct{}
 
 	mu      sync.Mutex
 	current liveness.Holds
@@ -45,7 +39,7 @@ type fleet struct {
 
 func newFleet(w *Watcher) *fleet {
 	f := &fleet{
-		w: w, unreachable: make(chan struct{}, 1),
+		w: w, changed: make(chan struct{}, 1),
 		members: map[api.AgentName]liveness.Member{}, routes: map[string]kinds.Env{},
 		alerts: openAlerts{store: w.alerts, keys: liveness.FleetAlertKeys},
 	}
@@ -110,7 +104,7 @@ func (f *fleet) advance(from liveness.Holds) {
 	if auth := f.current.Auth; !auth.TrialAt.IsZero() && !auth.TrialAt.Equal(before.Auth.TrialAt) {
 		f.w.log.Info("one agent tries its login again", zap.String("agent", string(auth.Trier)))
 	}
-	signals.Wake(f.unreachable)
+	signals.Wake(f.changed)
 	f.w.wakeAll()
 }
 
@@ -128,54 +122,4 @@ func (f *fleet) logAPIHold(before liveness.Outage, now time.Time) error {
 	}
 	_, err = fmt.Fprintln(file, now.Format(time.RFC3339), entry)
 	return errors.Join(err, file.Close())
-}
-
-// probe asks the endpoint for as long as the API hold stands, and lifts it on
-// any answer.
-func (f *fleet) probe(ctx context.Context) error {
-	every := f.w.config.Monitor.Watcher.APIHold.Probe
-	for {
-		var due <-chan time.Time
-		if f.holds().API.Stands() {
-			due = time.After(every)
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-f.unreachable:
-			continue
-		case <-due:
-		}
-		f.mu.Lock()
-		hold := f.current.API
-		env := f.routes[hold.Endpoint]
-		f.mu.Unlock()
-		if hold.Stands() && answers(ctx, hold.Endpoint, env) {
-			f.mu.Lock()
-			now, _ := f.w.clock.now()
-			f.advance(f.current.Reached(now))
-			f.mu.Unlock()
-		}
-	}
-}
-
-// answers reports whether anything replies at endpoint, by the agent's own proxy.
-// The request carries no key, and follows no redirect.
-func answers(ctx context.Context, endpoint string, env kinds.Env) bool {
-	either := func(name string) string { return cmp.Or(env.Get(strings.ToLower(name)), env.Get(name)) }
-	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
-	transport := &http.Transport{DisableKeepAlives: true, Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodHead, endpoint, nil)
-	if err != nil {
-		return false
-	}
-	response, err := transport.RoundTrip(request)
-	if err != nil {
-		// The agent may trust an authority that rouse does not.
-		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-		return untrusted
-	}
-	return response.Body.Close() == nil
 }

@@ -161,3 +161,21 @@ func (a *agent) await(ctx context.Context, done func(Report) bool) (Report, erro
 		}
 	}
 }
+
+// settled reports whether a start has come to something, good or bad.
+func (r Report) settled() bool {
+	return r.Problem != "" && r.PID == 0 || r.State != StateStarting && r.State != StateBackoff && r.Decision.Verdict != liveness.Respawn
+}
+
+// Hold returns what an agent is held for, or "".
+func (r Report) Hold() liveness.Reason {
+	switch d := r.Decision; {
+	case d.Reason.IsOutage() || d.Reason == liveness.AuthHold || d.Reason == liveness.NeedsPerson:
+		return d.Reason
+	case d.Wait == liveness.WaitHold && r.Facts.Holds.API.Stands():
+		return liveness.APIUnreachable
+	case d.Wait == liveness.WaitHold:
+		return liveness.AuthTurnFailure
+	}
+	return ""
+}

@@ -4,18 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
-	"github.com/google/uuid"
 	"go.uber.org/zap"
 
 	"rouse/daemon/alert"
@@ -57,7 +53,7 @@ func (a *agent) launch(ctx context.Context) error {
 		a.rec.Launch = record.Launch{Tag: tag}
 		return a.bind(pane)
 	}
-	tag = a.tagPrefix() + rand.Text()[:10]
+	tag = a.newTag()
 	if err := a.prepare(tag, mode, session); err != nil {
 		return err
 	}
@@ -78,61 +74,6 @@ func (a *agent) launch(ctx context.Context) error {
 	}
 	a.log.Info("started", event.AgentStarted.Field(), zap.Int("pid", pane.PID), zap.String("session", string(session)), zap.String("mode", string(mode)))
 	return a.bind(pane)
-}
-
-func (a *agent) tagPrefix() string { return a.w.id + "-" + string(a.name()) + "-" }
-
-// ownPane returns the agent's pane, if it has one, and the tag of the launch
-// that is alive in it, if any.
-func (a *agent) ownPane(ctx context.Context) (tmux.Pane, string, error) {
-	pane, err := a.server.Find(ctx, a.name())
-	if errors.Is(err, tmux.ErrAbsent) {
-		return tmux.Pane{}, "", nil
-	}
-	if err != nil || pane.Dead || !proc.Exists(pane.PID) {
-		return pane, "", err
-	}
-	if tag, _ := proc.Getenv(pane.PID, LaunchVariable); strings.HasPrefix(tag, a.tagPrefix()) {
-		return pane, tag, nil
-	}
-	a.log.Warn("another program runs in the agent's pane, which is now left to it", zap.String("pane", string(pane.ID)))
-	return tmux.Pane{}, "", a.server.Disown(ctx, a.name(), pane)
-}
-
-// bind ties the launch to the process that tmux started for it.
-func (a *agent) bind(pane tmux.Pane) error {
-	process, err := proc.Identify(pane.PID)
-	if err != nil && !errors.Is(err, proc.ErrGone) {
-		return err
-	}
-	a.rec.Launch.Process, a.rec.Launch.Pane, a.seen = process, pane.ID, liveness.Pane{}
-	a.locate()
-	a.w.servers.route(a.server, pane.ID, a)
-	return nil
-}
-
-// pickSession says which session to start on, and how.
-func (a *agent) pickSession() (liveness.Mode, kinds.Session) {
-	session := a.files.Session()
-	a.readSession(session)
-	// A transcript that rouse cannot make out is still not to be abandoned.
-	const surelyUsed = 256 << 10
-	conversation := a.rec.Offset > surelyUsed
-	_, _ = signals.Lines(a.places.Transcript, 0, func(line []byte) bool {
-		conversation = conversation || slices.ContainsFunc(a.kind.Transcript(line), func(e kinds.Event) bool {
-			return e.Kind != kinds.Commanded && e.Kind != kinds.CommandFailed
-		})
-		return !conversation
-	})
-	mode := a.mind.NextMode(conversation || a.unrecorded() && session != "")
-	// A file with no conversation in it can be neither resumed nor begun.
-	if session == "" || mode == liveness.Replace || mode == liveness.Begin && !signals.ModTime(a.places.Transcript).IsZero() {
-		session = kinds.Session(uuid.NewString())
-	}
-	if mode != liveness.Resume && selfNaming(a.kind) {
-		session = ""
-	}
-	return mode, session
 }
 
 // prepare writes all that the pane's launcher needs.
@@ -202,42 +143,6 @@ func (w *Watcher) command(name api.AgentName, spec record.Spec, env kinds.Env, s
 			return "exec " + shellescape.QuoteCommand([]string{hook, event, string(name), w.home.Dir})
 		},
 	})
-}
-
-// watchProcess makes sure that the process's exit will wake the loop.
-func (a *agent) watchProcess(ctx context.Context) error {
-	if a.rec.Launch.Pane == "" {
-		// The last watcher died between recording the launch and binding it.
-		pane, tag, err := a.ownPane(ctx)
-		if err != nil {
-			return err
-		}
-		if tag == "" {
-			a.mind.Run = nil
-			return nil
-		}
-		if err := a.bind(pane); err != nil {
-			return err
-		}
-	}
-	process := a.rec.Launch.Process
-	if a.watched == process {
-		return nil
-	}
-	a.unwatch()
-	a.w.servers.route(a.server, a.rec.Launch.Pane, a)
-	a.exited.Store(process.Gone())
-	wait, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	a.watched, a.unwatch = process, func() { cancel(); <-done }
-	go func() {
-		defer close(done)
-		if process.Wait(wait) == nil {
-			a.exited.Store(true)
-			a.wake()
-		}
-	}()
-	return nil
 }
 
 func (a *agent) becameReady(now time.Time) error {

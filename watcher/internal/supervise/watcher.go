@@ -223,6 +223,14 @@ func (w *Watcher) find(name api.AgentName) *agent {
 	return w.agents[name]
 }
 
+// named is find, for a name that a user gave.
+func (w *Watcher) named(name api.AgentName) (*agent, error) {
+	if a := w.find(name); a != nil {
+		return a, nil
+	}
+	return nil, api.Errorf(api.NotFound, "there is no agent %q", name)
+}
+
 // all returns the agents by name.
 func (w *Watcher) all() []*agent {
 	w.mu.Lock()

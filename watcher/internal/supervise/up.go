@@ -96,7 +96,7 @@ func (w *Watcher) check(name api.AgentName, up Up) error {
 	}
 	agents := w.all()
 	if w.find(name) == nil && len(agents) >= api.MaxAgents {
-		return api.Errorf(api.TooLarge, "there are %d agents already, which is the limit", api.MaxAgents)
+		return api.Errorf(api.TooLarge, "there are %d agents already, which is the limit; stopped ones count, so reuse the name of one", api.MaxAgents)
 	}
 	for _, other := range agents {
 		if r := other.published.Load(); up.Session != "" && r.Session == up.Session && r.Name != name {
@@ -175,51 +175,4 @@ func describeArgs(args []string) string {
 		return "no arguments"
 	}
 	return "the arguments " + shellescape.QuoteCommand(args)
-}
-
-// down stops an agent, and returns once its process is gone.
-func (w *Watcher) down(ctx context.Context, name api.AgentName) (Report, error) {
-	a := w.find(name)
-	if a == nil {
-		return Report{}, api.Errorf(api.NotFound, "there is no agent %q", name)
-	}
-	a.mu.Lock()
-	if a.mind.Down = cmp.Or(a.mind.Down, liveness.TakenDown); a.mind.Run == nil {
-		a.memory.Forget()
-	}
-	err := a.save()
-	a.mu.Unlock()
-	a.wake()
-	stopped := func(r Report) bool { return r.State == StateStopped }
-	r, waitErr := a.await(ctx, stopped)
-	for _, child := range w.descendants(name) {
-		if waitErr == nil {
-			_, waitErr = child.await(ctx, stopped)
-		}
-	}
-	if err != nil {
-		err = fmt.Errorf("agent %q is stopped, but would come back with the next watcher: %w", name, err)
-	}
-	return r, errors.Join(waitErr, err)
-}
-
-// Down stops an agent in place of Run, for when no watcher is running.
-func (w *Watcher) Down(ctx context.Context, name api.AgentName) error {
-	defer w.servers.close()
-	if err := w.loadAll(); err != nil {
-		return err
-	}
-	a := w.find(name)
-	if a == nil {
-		_, err := record.Of(w.home, name).Load()
-		return err
-	}
-	a.mind.Down = cmp.Or(a.mind.Down, liveness.TakenDown)
-	var errs []error
-	for _, a := range append([]*agent{a}, w.descendants(name)...) {
-		_, err := a.pass(ctx)
-		errs = append(errs, err)
-		a.unwatch()
-	}
-	return errors.Join(errs...)
 }
