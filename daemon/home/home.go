@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -84,6 +86,23 @@ func (h Home) Database() string { return h.Path("rouse.db") }
 
 // WatcherHeartbeat is the file that a running watcher keeps touching.
 func (h Home) WatcherHeartbeat() string { return h.Path("watcher-heartbeat") }
+
+// HeartbeatStale is the age at which that file says that nobody watches.
+const HeartbeatStale = 30 * time.Second
+
+// FullBelow is the free space, in bytes, under which a disk counts as full.
+const FullBelow = 256 << 10
+
+// FreeBytes reads the file system that holds the state, or will.
+func (h Home) FreeBytes() (free uint64, known bool) {
+	for dir := h.Dir; ; dir = filepath.Dir(dir) {
+		var stat syscall.Statfs_t
+		if err := syscall.Statfs(dir, &stat); !errors.Is(err, os.ErrNotExist) || dir == filepath.Dir(dir) {
+			// One that has no limit reports no blocks at all.
+			return stat.Bavail * uint64(stat.Bsize), err == nil && stat.Blocks > 0
+		}
+	}
+}
 
 // ID tells this home from others, by whichever path it is reached.
 func (h Home) ID() string {

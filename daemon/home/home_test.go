@@ -2,8 +2,10 @@ package home
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -50,5 +52,12 @@ func TestAHomeIsMadePrivateUnlessItIsShared(t *testing.T) {
 		if info, _ := os.Stat(h.Dir); info.Mode().Perm() != after || (err == nil) != (after == 0o700) {
 			t.Errorf("%v became %v, %v", before, info.Mode(), err)
 		}
+	}
+}
+
+func TestTheHookTakesTheHeartbeatForStaleAtTheSameAge(t *testing.T) {
+	script, err := os.ReadFile("../../scripts/rouse-hook")
+	if want := fmt.Sprintf(`[ "$age" -gt %.0f ]`, HeartbeatStale.Seconds()); !strings.Contains(string(script), want) {
+		t.Errorf("rouse-hook has no test %s (%v)", want, err)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/store"
 	"rouse/daemon/internal/turns"
@@ -21,7 +22,6 @@ import (
 )
 
 const (
-	heartbeatStale = 30 * time.Second
 	// flushRetry paces further tries at alerts that could not be sent.
 	flushRetry = time.Minute
 	flushLimit = 2 * time.Minute
@@ -88,7 +88,7 @@ func (l *loop) progress(ctx context.Context) error {
 }
 
 func (d *daemon) watcherStale(now time.Time) (bool, error) {
-	if info, err := os.Stat(d.home.WatcherHeartbeat()); err == nil && now.Sub(info.ModTime()) <= heartbeatStale {
+	if info, err := os.Stat(d.home.WatcherHeartbeat()); err == nil && now.Sub(info.ModTime()) <= home.HeartbeatStale {
 		return false, nil
 	}
 	return d.store.HasAgents()

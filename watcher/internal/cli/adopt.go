@@ -42,7 +42,7 @@ func adopt(ctx context.Context, c call) error {
 	if err != nil {
 		return fmt.Errorf("cannot adopt pane %s: %w", given[0], err)
 	}
-	if err := c.home.Create(); err != nil {
+	if err := c.Home.Create(); err != nil {
 		return err
 	}
 	_, err = c.bringUp(ctx, name, request, false)

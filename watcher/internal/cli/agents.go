@@ -1,20 +1,8 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-
 	"rouse/daemon/api"
-	"rouse/watcher/internal/record"
-	"rouse/watcher/internal/supervise"
 )
-
-var errNoAgents = errors.New("there is no agent yet: start one with `rouse up`")
 
 // agentArgument returns the agent that a command's optional NAME means.
 func (c call) agentArgument() (api.AgentName, error) {
@@ -23,7 +11,7 @@ func (c call) agentArgument() (api.AgentName, error) {
 		return "", err
 	}
 	if len(args) == 0 {
-		return c.impliedAgent()
+		return c.ImpliedAgent()
 	}
 	return c.agentName(args[0])
 }
@@ -36,91 +24,38 @@ func (c call) agentName(given string) (api.AgentName, error) {
 	return name, nil
 }
 
-// impliedAgent returns the only agent, or else the one that works here.
-func (c call) impliedAgent() (api.AgentName, error) {
-	names, err := c.ownAgents()
-	switch {
-	case err != nil:
-		return "", err
-	case len(names) == 0:
-		return "", errNoAgents
-	case len(names) == 1:
-		return names[0], nil
+// namedOrAll returns the agents that NAME or --all means.
+func (c call) namedOrAll() ([]api.AgentName, error) {
+	if c.Bool("all") {
+		if _, err := words(c.Context, 0, 0); err != nil {
+			return nil, err
+		}
+		return c.OwnAgents()
 	}
-	here, err := realDir(".")
+	name, err := c.agentArgument()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	switch holders := c.agentsHolding(names, here); {
-	case len(holders) == 1:
-		return holders[0], nil
-	case slices.Contains(holders, api.DefaultAgent):
-		return api.DefaultAgent, nil
+	return []api.AgentName{name}, c.MustExist(name)
+}
+
+// byTo hands the agent of --to to one of the client's ways to settle on one.
+func byTo[T any](c call, settle func(named api.AgentName) (T, error)) (none T, _ error) {
+	if !c.IsSet("to") {
+		return settle("")
 	}
-	return "", exitError{code: exitUsage, error: fmt.Errorf("name the agent that you mean: %s", listNames(names))}
-}
-
-// ownAgents lists the agents that the user started, without their children.
-func (c call) ownAgents() ([]api.AgentName, error) {
-	names, err := record.Names(c.home)
-	return slices.DeleteFunc(names, func(name api.AgentName) bool { return name.Task() != "" }), err
-}
-
-// caller returns the agent in whose pane this command runs, or "".
-func (c call) caller() api.AgentName {
-	if !strings.HasPrefix(os.Getenv(supervise.LaunchVariable), c.home.ID()+"-") {
-		return ""
-	}
-	return api.AgentName(os.Getenv(supervise.AgentVariable))
-}
-
-// agentsHolding returns the agents whose directory is dir or holds it.
-func (c call) agentsHolding(names []api.AgentName, dir string) []api.AgentName {
-	return slices.DeleteFunc(slices.Clone(names), func(name api.AgentName) bool {
-		rec, err := record.Of(c.home, name).Load()
-		return err != nil || !within(dir, rec.Spec.Dir)
-	})
-}
-
-func within(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-// realDir resolves a directory as the agent's own process will see it.
-func realDir(dir string) (string, error) {
-	resolved, err := filepath.Abs(dir)
-	if err == nil {
-		resolved, err = filepath.EvalSymlinks(resolved)
-	}
+	named, err := c.agentName(c.String("to"))
 	if err != nil {
-		return "", fmt.Errorf("cannot use the directory %s: %w", dir, err)
+		return none, err
 	}
-	return resolved, nil
+	return settle(named)
 }
 
-func listNames(names []api.AgentName) string { return strings.Join(texts(names), ", ") }
-
-// mustExist refuses an agent that was never started.
-func (c call) mustExist(name api.AgentName) error {
-	names, err := record.Names(c.home)
-	switch {
-	case err != nil || slices.Contains(names, name):
-		return err
-	case len(names) == 0:
-		return fmt.Errorf("unknown agent %q: %w", name, errNoAgents)
+// logged checks the name of an agent whose past is asked for. A child that has
+// ended has no record, and the logs still tell of it.
+func (c call) logged(name api.AgentName) error {
+	if name.Task() != "" {
+		return nil
 	}
-	return fmt.Errorf("unknown agent %q; there is %s", name, listNames(names))
-}
-
-// report asks the watcher about an agent, or else reads its files.
-func (c call) report(ctx context.Context, name api.AgentName) (r supervise.Report, watched bool, err error) {
-	r, err = briefly(ctx, func(ctx context.Context) (supervise.Report, error) { return c.watcher.Report(ctx, name) })
-	if err == nil {
-		return r, true, nil
-	}
-	if r, err = supervise.Unwatched(c.home, name); errors.Is(err, os.ErrNotExist) {
-		err = c.mustExist(name)
-	}
-	return r, false, err
+	return c.MustExist(name)
 }

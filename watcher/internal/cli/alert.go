@@ -18,6 +18,7 @@ import (
 	"rouse/daemon/alert"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/notify"
 	"rouse/watcher/internal/supervise"
@@ -37,19 +38,16 @@ func alertCommand() *cli.Command {
 		}, {
 			Name: "flush", Hidden: true, Usage: "send what is due, in the place of a watcher",
 			Action: configured(func(ctx context.Context, c call, cfg config.Config) error {
-				return notify.New(alert.Open(c.home), cfg, c.home.Logger(home.Watcher), nil).Flush(ctx)
+				return notify.New(alert.Open(c.Home), cfg, c.Home.Logger(home.Watcher), nil).Flush(ctx)
 			}),
 		}},
 	}
 }
 
 func listAlerts(_ context.Context, c call) error {
-	if _, err := words(c.Context, 0, 0); err != nil {
-		return err
-	}
-	list, none := alert.Open(c.home).Active, "no alert is open; --all lists those that are over"
+	list, none := alert.Open(c.Home).Active, "no alert is open; --all lists those that are over"
 	if c.Bool("all") {
-		list, none = alert.Open(c.home).List, "there has been no alert"
+		list, none = alert.Open(c.Home).List, "there has been no alert"
 	}
 	alerts, err := list()
 	if c.Bool("json") {
@@ -57,7 +55,7 @@ func listAlerts(_ context.Context, c call) error {
 	}
 	if len(alerts) == 0 {
 		if err == nil {
-			c.note("%s", none)
+			c.Note("%s", none)
 		}
 		return err
 	}
@@ -97,16 +95,16 @@ func toldHow(a alert.Alert) string {
 func testAlerts(ctx context.Context, c call, cfg config.Config) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	store := alert.Open(c.home)
+	store := alert.Open(c.Home)
 	var bell notify.Bell
-	if overview, _ := briefly(ctx, c.watcher.Overview); slices.ContainsFunc(overview.Agents, func(r supervise.Report) bool { return r.PID != 0 }) {
+	if overview, _ := client.Briefly(ctx, c.Watcher.Overview); slices.ContainsFunc(overview.Agents, func(r supervise.Report) bool { return r.PID != 0 }) {
 		bell = notify.RelayedBell(store)
 	} else {
-		c.note("the bell is not tested: it needs the watcher and a running agent")
+		c.Note("the bell is not tested: it needs the watcher and a running agent")
 	}
 	results, err := notify.New(store, cfg, zap.NewNop(), bell).Test(ctx)
 	if !slices.ContainsFunc(results, func(r notify.Result) bool { return r.Channel != alert.Bell }) {
-		c.note("no alert leaves this machine: add a channel under `alerts` in %s", c.home.ConfigFile)
+		c.Note("no alert leaves this machine: add a channel under `alerts` in %s", c.Home.ConfigFile)
 	}
 	var rows [][]string
 	failed := 0

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/alert"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/supervise"
 )
 
@@ -30,8 +31,8 @@ func answer(ctx context.Context, c call) error {
 	if strings.Trim(args[0], ". ") == "" {
 		return usage(c.Context, "%q is not the id of an alert", args[0])
 	}
-	answered, err := retry(ctx, c, readPatience, func() (supervise.Answered, error) {
-		return c.watcher.Answer(ctx, alert.ID(strings.TrimSpace(args[0])), supervise.Answer{Allow: word == "allow"})
+	answered, err := client.Read(ctx, c.Client, func() (supervise.Answered, error) {
+		return c.Watcher.Answer(ctx, alert.ID(strings.TrimSpace(args[0])), supervise.Answer{Allow: word == "allow"})
 	})
 	switch {
 	case err != nil:

@@ -12,6 +12,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/home"
+	"rouse/daemon/service"
+	"rouse/watcher/internal/client"
+	"rouse/watcher/internal/keeper"
 )
 
 // The exit codes.
@@ -88,7 +91,10 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if coded, found := errors.AsType[exitError](err); found {
 		return coded.code
 	}
-	if len(args) > 1 && app.Command("help").HasName(args[1]) {
+	if errors.Is(err, keeper.ErrIncurable) {
+		return service.ExitIncurable
+	}
+	if errors.Is(err, client.ErrAmbiguous) || len(args) > 1 && app.Command("help").HasName(args[1]) {
 		return exitUsage
 	}
 	if errors.Is(err, context.DeadlineExceeded) {

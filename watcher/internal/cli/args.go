@@ -1,13 +1,20 @@
 package cli
 
 import (
+	"fmt"
+	"io"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/watcher/internal/client"
 )
 
 // hoistFlags moves a command's flags before its arguments, since the parser
@@ -101,4 +108,51 @@ func switchFlag(name, help string, aliases ...string) cli.Flag {
 
 func timeoutFlag() cli.Flag {
 	return &cli.StringFlag{Name: "timeout", Usage: "give up after `D`, with exit code 124"}
+}
+
+func keyFlag(noun string) cli.Flag {
+	return &cli.StringFlag{Name: "key", Usage: "asking again with the same `KEY` gives the same " + noun + ", not a second one"}
+}
+
+// key returns --key, or else a new one, so that a command's own retries are safe.
+func (c call) key() (string, error) {
+	switch key := c.String("key"); {
+	case key != "":
+		return key, nil
+	case c.IsSet("key"):
+		return "", usage(c.Context, "--key is empty")
+	}
+	return client.NewKey(), nil
+}
+
+// text returns a command's TEXT, which for - is its standard input.
+func (c call) text() (string, error) {
+	args, err := words(c.Context, 1, math.MaxInt)
+	switch {
+	case err != nil:
+		return "", err
+	case len(args) > 1:
+		return "", usage(c.Context, "the text must be one argument: quote it, and name the agent with --to")
+	case args[0] != "-":
+		return args[0], nil
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(c.App.Reader, unicode.BOMOverride(transform.Nop)), api.MaxMessageBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the text: %w", err)
+	}
+	return string(text), nil
+}
+
+// since reads --since: a time ago, or a local date and time.
+func (c call) since() (time.Time, error) {
+	text := strings.TrimSpace(c.String("since"))
+	if ago, err := config.ParseDuration(text); err == nil {
+		return time.Now().Add(-ago), nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, usage(c.Context, "--since %q is neither a time ago, such as 12h, nor a date, such as 2027-03-01", text)
 }

@@ -22,7 +22,7 @@ func attachCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			r, _, err := c.report(ctx, name)
+			r, _, err := c.Report(ctx, name)
 			if err != nil {
 				return err
 			}

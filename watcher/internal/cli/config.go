@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -20,20 +19,6 @@ func configCommand() *cli.Command {
 	}
 }
 
-// configured adapts a command that takes no argument and needs the settings.
-func configured(run func(context.Context, call, config.Config) error) cli.ActionFunc {
-	return action(func(ctx context.Context, c call) error {
-		if _, err := words(c.Context, 0, 0); err != nil {
-			return err
-		}
-		cfg, err := config.Load(c.home, os.Getenv)
-		if err != nil {
-			return err
-		}
-		return run(ctx, c, cfg)
-	})
-}
-
 // configReport is the output of `rouse config --json`.
 type configReport struct {
 	File     string           `json:"file"`
@@ -43,7 +28,7 @@ type configReport struct {
 
 func showConfig(_ context.Context, c call, cfg config.Config) error {
 	if c.Bool("json") {
-		return printJSON(c, configReport{c.home.ConfigFile, cfg.Settings(), append([]string{}, cfg.Warnings...)})
+		return printJSON(c, configReport{c.Home.ConfigFile, cfg.Settings(), append([]string{}, cfg.Warnings...)})
 	}
 	rows := [][]string{{"KEY", "VALUE", "SOURCE"}}
 	var heading string
@@ -54,16 +39,16 @@ func showConfig(_ context.Context, c call, cfg config.Config) error {
 				heading = s.Key[:dot]
 				rows = append(rows, []string{heading, "", ""})
 			}
-			s.Key, s.Source = s.Key[dot:], config.Source(strings.Replace(string(s.Source), c.home.ConfigFile+":", "line ", 1))
+			s.Key, s.Source = s.Key[dot:], config.Source(strings.Replace(string(s.Source), c.Home.ConfigFile+":", "line ", 1))
 		}
 		rows = append(rows, []string{s.Key, cmp.Or(s.Value, "-"), string(s.Source)})
 	}
 	err := c.table(rows)
 	if cfg.Saved.IsZero() {
-		c.note("there is no file at %s", c.home.ConfigFile)
+		c.Note("there is no file at %s", c.Home.ConfigFile)
 	}
 	for _, warning := range cfg.Warnings {
-		c.note("warning: %s", warning)
+		c.Note("warning: %s", warning)
 	}
 	return err
 }

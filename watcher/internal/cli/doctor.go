@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/watcher/internal/doctor"
+	"rouse/watcher/internal/survey"
 )
 
 func doctorCommand() *cli.Command {
@@ -28,10 +29,7 @@ type diagnosis struct {
 }
 
 func examine(ctx context.Context, c call) (err error) {
-	if _, err := words(c.Context, 0, 0); err != nil {
-		return err
-	}
-	findings, count := doctor.Examine(c.facts(ctx)), map[doctor.Level]int{}
+	findings, count := doctor.Examine(survey.Facts(ctx, c.Client)), map[doctor.Level]int{}
 	for _, f := range findings {
 		count[f.Level]++
 	}

@@ -11,8 +11,9 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
+	"rouse/watcher/internal/client"
+	"rouse/watcher/internal/keeper"
 	"rouse/watcher/internal/supervise"
-	"rouse/watcher/internal/systemd"
 )
 
 func downCommand() *cli.Command {
@@ -46,8 +47,7 @@ func down(ctx context.Context, c call) error {
 	if !c.Bool("quit") {
 		return nil
 	}
-	_, err = c.withUnits(ctx, (*systemd.Manager).Stop)
-	return errors.Join(err, c.endServes(ctx))
+	return keeper.Quit(ctx, c.Client)
 }
 
 func (c call) agentsToStop() ([]api.AgentName, error) {
@@ -57,35 +57,20 @@ func (c call) agentsToStop() ([]api.AgentName, error) {
 	return c.namedOrAll()
 }
 
-// namedOrAll returns the agents that NAME or --all means.
-func (c call) namedOrAll() ([]api.AgentName, error) {
-	if c.Bool("all") {
-		if _, err := words(c.Context, 0, 0); err != nil {
-			return nil, err
-		}
-		return c.ownAgents()
-	}
-	name, err := c.agentArgument()
-	if err != nil {
-		return nil, err
-	}
-	return []api.AgentName{name}, c.mustExist(name)
-}
-
 func (c call) stop(ctx context.Context, name api.AgentName) error {
-	return c.withWatcher(ctx, func() (supervise.Report, error) { return c.watcher.Down(ctx, name) },
+	return c.withWatcher(ctx, func() (supervise.Report, error) { return c.Watcher.Down(ctx, name) },
 		func(w *supervise.Watcher) error { return w.Down(ctx, name) })
 }
 
 // withWatcher asks the watcher, or stands in for one that is not running.
 func (c call) withWatcher(ctx context.Context, ask func() (supervise.Report, error), standIn func(*supervise.Watcher) error) error {
-	_, err := retry(ctx, c, writePatience, func() (supervise.Report, error) {
+	_, err := client.Write(ctx, c.Client, func() (supervise.Report, error) {
 		r, err := ask()
 		if api.KindOf(err) != api.Unavailable {
 			return r, err
 		}
 		// A mistake in the config file must not keep an agent running.
-		cfg, loadErr := config.Load(c.home, os.Getenv)
+		cfg, loadErr := config.Load(c.Home, os.Getenv)
 		if loadErr != nil {
 			cfg = config.Default()
 		}

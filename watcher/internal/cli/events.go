@@ -30,9 +30,8 @@ func printEvents(ctx context.Context, c call) error {
 	var only api.AgentName
 	args, err := words(c.Context, 0, 1)
 	if len(args) == 1 {
-		// A child that has ended has no record, and its events are still there.
-		if only, err = c.agentName(args[0]); err == nil && only.Task() == "" {
-			err = c.mustExist(only)
+		if only, err = c.agentName(args[0]); err == nil {
+			err = c.logged(only)
 		}
 	}
 	if err != nil {
@@ -42,13 +41,13 @@ func printEvents(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	events := timeline.NewEvents(c.home, after)
+	events := timeline.NewEvents(c.Home, after)
 	if c.IsSet("since") && events.Outrun() {
-		c.note("the logs no longer reach that far back, so some events may be missing")
+		c.Note("the logs no longer reach that far back, so some events may be missing")
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	out := json.NewEncoder(c.App.Writer)
+	out := json.NewEncoder(c.out)
 	out.SetEscapeHTML(false)
 	emit := func(e timeline.Event) {
 		if ctx.Err() == nil && (only == "" || e.Agent == only) {

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 )
 
 func (c call) fleetStatus(ctx context.Context) error {
-	fleet, err := retry(ctx, c, readPatience, func() (api.Fleet, error) { return c.daemon.Fleet(ctx) })
+	fleet, err := client.Read(ctx, c.Client, func() (api.Fleet, error) { return c.Daemon.Fleet(ctx) })
 	if err != nil {
 		return err
 	}

@@ -8,11 +8,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"rouse/daemon/config"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/timeline"
 )
 
@@ -36,7 +35,7 @@ func printLog(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	reader := timeline.NewReader(c.home, query)
+	reader := timeline.NewReader(c.Home, query)
 	entries, err := reader.Past()
 	for _, entry := range entries {
 		c.printEntry(entry)
@@ -44,19 +43,22 @@ func printLog(ctx context.Context, c call) error {
 	if err != nil || !c.Bool("follow") {
 		return err
 	}
-	return reader.Follow(ctx, c.printEntry)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	return reader.Follow(ctx, func(entry timeline.Entry) {
+		if c.printEntry(entry); c.out.err != nil {
+			stop()
+		}
+	})
 }
 
 func (c call) logQuery() (query timeline.Query, err error) {
-	if c.Int("lines") < 0 {
-		return query, usage(c.Context, "--lines cannot be negative")
-	}
 	if c.Bool("all") {
 		_, err = words(c.Context, 0, 0)
 	} else if query.Agent, err = c.agentArgument(); err == nil {
-		err = c.mustExist(query.Agent)
+		err = c.logged(query.Agent)
 	}
-	if errors.Is(err, errNoAgents) && !c.Args().Present() {
+	if errors.Is(err, client.ErrNoAgents) && !c.Args().Present() {
 		err = nil
 	}
 	if err == nil && c.IsSet("since") {
@@ -66,20 +68,6 @@ func (c call) logQuery() (query timeline.Query, err error) {
 		query.Last = c.Int("lines")
 	}
 	return query, err
-}
-
-// since reads --since: a time ago, or a local date and time.
-func (c call) since() (time.Time, error) {
-	text := strings.TrimSpace(c.String("since"))
-	if ago, err := config.ParseDuration(text); err == nil {
-		return time.Now().Add(-ago), nil
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
-		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, usage(c.Context, "--since %q is neither a time ago, such as 12h, nor a date, such as 2027-03-01", text)
 }
 
 // unshown are the fields that the line has already, or that only --json has room for.

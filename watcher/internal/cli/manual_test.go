@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
-	"github.com/urfave/cli/v2"
 
 	"rouse/watcher/internal/manual"
 )
@@ -44,7 +43,7 @@ func TestATableLosesNothingInANarrowTerminal(t *testing.T) {
 		30: "ID\nfirst\n    one two three four five\n    six seven\n",
 	} {
 		var got strings.Builder
-		c := call{Context: cli.NewContext(&cli.App{Writer: &got}, nil, nil), width: width}
+		c := call{out: &output{to: &got}, width: width}
 		if err := c.table([][]string{{"ID", "TEXT"}, {"first", "one two three four five six seven"}}); err != nil || got.String() != want {
 			t.Errorf("in %d columns: %v\n%s", width, err, got.String())
 		}

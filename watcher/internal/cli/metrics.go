@@ -19,12 +19,9 @@ func metricsCommand() *cli.Command {
 		Description: "A process that is down shows as rouse_up 0, and is no error. To serve the same over HTTP, set metrics.listen in the config.",
 		Flags:       []cli.Flag{&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "replace `FILE` in one step, for a textfile collector"}},
 		Action: action(func(ctx context.Context, c call) error {
-			if _, err := words(c.Context, 0, 0); err != nil {
-				return err
-			}
-			text := supervise.Scrape(ctx, c.daemon, c.watcher)
+			text := supervise.Scrape(ctx, c.Daemon, c.Watcher)
 			if !c.IsSet("output") {
-				_, err := io.WriteString(c.App.Writer, text)
+				_, err := io.WriteString(c.out, text)
 				return err
 			}
 			path := c.String("output")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,10 +16,51 @@ import (
 	"rouse/watcher/internal/manual"
 )
 
-// printf writes a command's result.
-func (c call) printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(c.App.Writer, format, args...)
+// output is standard output. It remembers its first failure, since a result that
+// a full disk cut short must not pass for a whole one.
+type output struct {
+	to  io.Writer
+	err error
 }
+
+func (o *output) Write(text []byte) (n int, err error) {
+	if o.err == nil {
+		if n, err = o.to.Write(text); err != nil {
+			o.err = fmt.Errorf("cannot print the result: %w", err)
+		}
+	}
+	return n, o.err
+}
+
+// printf writes a command's result.
+func (c call) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.out, format, args...) }
+
+// printRaw gives a script the exact bytes, and a terminal nothing to act on.
+func (c call) printRaw(text string) {
+	if isTerminal(c.App.Writer) {
+		text = printable(text)
+	}
+	c.printf("%s", text)
+}
+
+func (c call) printAnswer(answer string) { c.printRaw(strings.TrimSuffix(answer, "\n") + "\n") }
+
+// printID prints the id of what a command has stored, or with --json all of it.
+func printID[ID ~string, T any](c call, id ID, stored T) error {
+	if c.Bool("json") {
+		return printJSON(c, stored)
+	}
+	c.printf("%s\n", id)
+	return nil
+}
+
+func isTerminal[T any](stream T) bool {
+	file, is := any(stream).(*os.File)
+	return is && term.IsTerminal(int(file.Fd()))
+}
+
+// interactive reports whether a person both types and reads.
+func (c call) interactive() bool { return isTerminal(c.App.Reader) && isTerminal(c.App.Writer) }
 
 // hang prints text beside a label, broken to the terminal's width.
 func (c call) hang(label, text string) { c.printf("%s", manual.Hang(label, printable(text), c.width)) }
@@ -30,17 +72,12 @@ func widthOf(w io.Writer) (width int) {
 	return max(0, width)
 }
 
-// note writes a line for the person at the terminal, not for a script.
-func (c call) note(format string, args ...any) {
-	say(c.App.ErrWriter, fmt.Sprintf(format, args...))
-}
-
 func say(w io.Writer, text string) {
 	_, _ = io.WriteString(w, manual.Hang("", printable(text), widthOf(w)))
 }
 
 func printJSON[T any](c call, value T) error {
-	out := json.NewEncoder(c.App.Writer)
+	out := json.NewEncoder(c.out)
 	out.SetIndent("", "  ")
 	out.SetEscapeHTML(false)
 	return out.Encode(value)
@@ -102,4 +139,36 @@ func plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// listing prints items as JSON, or else rows, which start with a heading.
+func listing[T any](c call, items []T, err error, rows [][]string, none string) error {
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("json"):
+		return printJSON(c, append([]T{}, items...))
+	case len(items) == 0:
+		c.Note("%s", none)
+		return nil
+	}
+	return c.table(rows)
+}
+
+func withReason[State ~string](state State, reason string) string {
+	return strings.TrimSuffix(string(state)+": "+reason, ": ")
+}
+
+func clip(text string, most int) string {
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return text
+}
+
+// shown runs note, which marks a result as read by its agent, unless the output was lost.
+func shown[T any](ctx context.Context, c call, note func(context.Context, T), work T) {
+	if c.out.err == nil {
+		note(ctx, work)
+	}
 }

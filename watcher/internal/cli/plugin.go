@@ -14,6 +14,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/proc"
+	"rouse/watcher/internal/client"
 )
 
 func pluginCommand() *cli.Command {
@@ -67,7 +68,7 @@ func changePlugin(ctx context.Context, c call, what api.PluginAction) error {
 	if err != nil {
 		return err
 	}
-	changed, err := retry(ctx, c, readPatience, func() (api.PluginChanged, error) { return c.daemon.ChangePlugin(ctx, change) })
+	changed, err := client.Read(ctx, c.Client, func() (api.PluginChanged, error) { return c.Daemon.ChangePlugin(ctx, change) })
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (c call) clone(ctx context.Context, url, dir string) error {
 	}
 	cmd := exec.CommandContext(ctx, "git", append(args, "--", url, dir)...)
 	cmd.Env = proc.Env(os.Environ()).Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE").With(map[string]string{"GIT_ALLOW_PROTOCOL": "https:ssh:file"})
-	cmd.WaitDelay = glance
+	cmd.WaitDelay = client.Glance
 	if said, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("git cannot fetch the plugin (https, ssh and file addresses work): %w\n%s", errors.Join(ctx.Err(), err), strings.TrimSpace(string(said)))
 	}
@@ -99,14 +100,14 @@ func (c call) reportPluginChange(ctx context.Context, what api.PluginAction, cha
 	case !restart.Queued && c.Bool("wait"):
 		return fmt.Errorf("the daemon was not restarted, so that is not in effect yet: %s", restart.Refusal)
 	case !restart.Queued:
-		c.note("that takes effect after `rouse restart daemon`; the daemon did not restart now, because %s", restart.Refusal)
+		c.Note("that takes effect after `rouse restart daemon`; the daemon did not restart now, because %s", restart.Refusal)
 		return nil
 	case !c.Bool("wait"):
-		c.note("the daemon restarts in a moment to apply that")
+		c.Note("the daemon restarts in a moment to apply that")
 		return nil
 	}
-	_, err := retry(ctx, c, restartPatience, func() (api.Plugins, error) {
-		list, err := c.daemon.Plugins(ctx)
+	_, err := client.Retry(ctx, c.Client, restartPatience, func() (api.Plugins, error) {
+		list, err := c.Daemon.Plugins(ctx)
 		if err == nil && list.Generation <= restart.Boot {
 			err = api.Errorf(api.Unavailable, "the daemon has not restarted yet")
 		}
@@ -116,19 +117,7 @@ func (c call) reportPluginChange(ctx context.Context, what api.PluginAction, cha
 }
 
 func listPlugins(ctx context.Context, c call) error {
-	if _, err := words(c.Context, 0, 0); err != nil {
-		return err
-	}
-	list, err := retry(ctx, c, readPatience, func() (api.Plugins, error) { return c.daemon.Plugins(ctx) })
-	switch {
-	case err != nil:
-		return err
-	case c.Bool("json"):
-		return printJSON(c, list.Plugins)
-	case len(list.Plugins) == 0:
-		c.note("there are no plugins")
-		return nil
-	}
+	list, err := client.Read(ctx, c.Client, func() (api.Plugins, error) { return c.Daemon.Plugins(ctx) })
 	rows := [][]string{{"PLUGIN", "STATE", "SERVICE", "BACKLOG", "DESCRIPTION"}}
 	for _, p := range list.Plugins {
 		service := "-"
@@ -137,9 +126,9 @@ func listPlugins(ctx context.Context, c call) error {
 		}
 		rows = append(rows, []string{string(p.Name), string(p.State), service, strconv.Itoa(p.Backlog), fmt.Sprintf("%.70s", p.Description)})
 	}
-	err = c.table(rows)
+	err = listing(c, list.Plugins, err, rows, "there are no plugins")
 	for _, p := range list.Plugins {
-		if p.Problem != "" {
+		if p.Problem != "" && !c.Bool("json") {
 			c.printf("%s\n", printable(string(p.Name)+": "+p.Problem))
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/explain"
 )
 
@@ -32,11 +32,11 @@ func (c call) follow(ctx context.Context, w api.Workflow) (api.Workflow, error) 
 	defer func() { c.App.ErrWriter = p.out }()
 	defer p.animate()()
 	if w.State.Open() {
-		c.note("workflow %s (%s) has %s. It goes on if you stop waiting.", w.ID, w.Name, plural(w.Total, "step"))
+		c.Note("workflow %s (%s) has %s. It goes on if you stop waiting.", w.ID, w.Name, plural(w.Total, "step"))
 	}
 	for p.update(w); w.State.Open(); p.update(w) {
 		asked := time.Now()
-		next, err := retry(ctx, c, math.MaxInt64, func() (api.Workflow, error) { return c.daemon.WorkflowChanges(ctx, w.ID, w.Version) })
+		next, err := client.Await(ctx, c.Client, func() (api.Workflow, error) { return c.Daemon.WorkflowChanges(ctx, w.ID, w.Version) })
 		if err != nil {
 			return w, err
 		}
@@ -45,11 +45,11 @@ func (c call) follow(ctx context.Context, w api.Workflow) (api.Workflow, error) 
 			w.Steps = nil
 			// The pause ends early with the workflow, so that it costs the caller nothing.
 			pause, cancel := context.WithTimeout(ctx, progressPace)
-			_, _ = c.daemon.WaitWorkflow(pause, w.ID)
+			_, _ = c.Daemon.WaitWorkflow(pause, w.ID)
 			cancel()
 		}
 	}
-	return retry(ctx, c, readPatience, func() (api.Workflow, error) { return c.daemon.Workflow(ctx, w.ID) })
+	return client.Read(ctx, c.Client, func() (api.Workflow, error) { return c.Daemon.Workflow(ctx, w.ID) })
 }
 
 // terminalSize returns nil unless out can be redrawn.

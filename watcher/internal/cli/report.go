@@ -14,6 +14,7 @@ import (
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/recap"
 	"rouse/watcher/internal/record"
@@ -32,15 +33,9 @@ func reportCommand() *cli.Command {
 }
 
 func report(ctx context.Context, c call) error {
-	if _, err := words(c.Context, 0, 0); err != nil {
-		return err
-	}
 	span, err := duration(c.Context, "since")
 	if err != nil {
 		return err
-	}
-	if c.Int("limit") < 0 {
-		return usage(c.Context, "--limit cannot be negative")
 	}
 	now := time.Now()
 	in := recap.Facts{Now: now, Since: now.Add(-cmp.Or(span, 12*time.Hour)), Limit: c.Int("limit")}
@@ -57,15 +52,15 @@ func report(ctx context.Context, c call) error {
 
 // gather reads all that it can, and returns what it could not.
 func (c call) gather(ctx context.Context, in *recap.Facts) error {
-	patient, cancel := context.WithTimeout(ctx, writePatience)
+	patient, cancel := context.WithTimeout(ctx, client.WritePatience)
 	defer cancel()
 	var workErr, alertErr error
-	in.Work, workErr = c.daemon.Report(patient, in.Since, in.Limit)
-	in.Alerts, alertErr = alert.Open(c.home).Since(in.Since)
-	s, err := c.status(ctx)
+	in.Work, workErr = c.Daemon.Report(patient, in.Since, in.Limit)
+	in.Alerts, alertErr = alert.Open(c.Home).Since(in.Since)
+	s, err := c.Status(ctx)
 	in.DaemonDown, in.WatcherDown = s.Daemon == nil, s.Watcher == nil
 	for _, a := range s.Agents {
-		respawns, readErr := record.Of(c.home, a.Name).RespawnsSince(in.Since)
+		respawns, readErr := record.Of(c.Home, a.Name).RespawnsSince(in.Since)
 		agent := recap.Agent{Name: a.Name, Child: a.Parent != "", State: a.State, Problem: a.Problem, Respawns: respawns}
 		if a.Queued != nil {
 			agent.Queued = *a.Queued
@@ -112,11 +107,4 @@ func (c call) printReport(r recap.Report, now time.Time) error {
 		c.printf("\nStill queued: %s\n", plural(r.Queued, "message"))
 	}
 	return err
-}
-
-func clip(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return text
 }

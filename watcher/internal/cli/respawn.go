@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/supervise"
 )
@@ -29,7 +30,7 @@ func respawn(ctx context.Context, c call) error {
 	}
 	for i, name := range names {
 		if err := c.respawnOne(ctx, name); err != nil && i+1 < len(names) {
-			return fmt.Errorf("%w\nleft as they were: %s", err, listNames(names[i+1:]))
+			return fmt.Errorf("%w\nleft as they were: %s", err, client.ListNames(names[i+1:]))
 		} else if err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ func respawn(ctx context.Context, c call) error {
 }
 
 func (c call) respawnOne(ctx context.Context, name api.AgentName) error {
-	before, err := retry(ctx, c, readPatience, func() (supervise.Report, error) { return c.watcher.Report(ctx, name) })
+	before, err := client.Read(ctx, c.Client, func() (supervise.Report, error) { return c.Watcher.Report(ctx, name) })
 	if err != nil {
 		return err
 	}
@@ -46,12 +47,12 @@ func (c call) respawnOne(ctx context.Context, name api.AgentName) error {
 	switch {
 	case before.State == supervise.StateStopped || before.Brake.On():
 		unfit = "is not running; its next start is a new process anyway"
-	case name == c.caller():
+	case name == c.Caller():
 		unfit = "runs this command, so it would never be idle"
 	case before.FailedStarts > 0 && before.PID == 0:
 		return fmt.Errorf("agent %[1]q is failing to start as it is: see `rouse why %[1]s`", name)
 	case before.State != supervise.StateIdle:
-		c.note("%s is %s; waiting until it is idle", name, before.State)
+		c.Note("%s is %s; waiting until it is idle", name, before.State)
 	}
 	if unfit != "" && !c.Bool("all") {
 		return fmt.Errorf("agent %q %s", name, unfit)
@@ -59,8 +60,8 @@ func (c call) respawnOne(ctx context.Context, name api.AgentName) error {
 		c.printf("%s is skipped: it %s\n", name, unfit)
 		return nil
 	}
-	after, err := retry(ctx, c, writePatience, func() (supervise.Report, error) {
-		return c.watcher.Respawn(ctx, name, supervise.Respawn{PID: before.PID})
+	after, err := client.Write(ctx, c.Client, func() (supervise.Report, error) {
+		return c.Watcher.Respawn(ctx, name, supervise.Respawn{PID: before.PID})
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return c.respawnTimedOut(context.WithoutCancel(ctx), before)
@@ -72,8 +73,8 @@ func (c call) respawnOne(ctx context.Context, name api.AgentName) error {
 }
 
 func (c call) respawnTimedOut(ctx context.Context, before supervise.Report) error {
-	if now, _, _ := c.report(ctx, before.Name); now.PID == before.PID {
-		return fmt.Errorf("%w waiting for %s, so agent %q was not respawned", timeoutError{}, cmp.Or(now.RespawnWait, liveness.WaitTurn), before.Name)
+	if now, _, _ := c.Report(ctx, before.Name); now.PID == before.PID {
+		return fmt.Errorf("%w waiting for %s, so agent %q was not respawned", client.ErrTimeout, cmp.Or(now.RespawnWait, liveness.WaitTurn), before.Name)
 	}
-	return fmt.Errorf("%w while agent %[2]q was starting again, which goes on: see `rouse why %[2]s`", timeoutError{}, before.Name)
+	return fmt.Errorf("%w while agent %[2]q was starting again, which goes on: see `rouse why %[2]s`", client.ErrTimeout, before.Name)
 }

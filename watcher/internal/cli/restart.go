@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
 	"rouse/daemon/proc"
-	supervisor "rouse/daemon/service"
+	"rouse/daemon/service"
+	"rouse/watcher/internal/client"
+	"rouse/watcher/internal/keeper"
 	"rouse/watcher/internal/supervise"
 )
 
@@ -47,27 +48,26 @@ func restart(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.adoptOrphans(ctx); err != nil {
-		return err
+	wanted := keeper.Named(args[0])
+	if strings.EqualFold(args[0], "all") {
+		wanted = keeper.Services
+	} else if len(wanted) == 0 {
+		return usage(c.Context, "cannot restart %q: say daemon, watcher or all", args[0])
 	}
-	switch strings.ToLower(args[0]) {
-	case daemonService:
-		return c.restartDaemon(ctx)
-	case watcherService:
-		return c.restartWatcher(ctx)
-	case "all":
-		if err := c.restartDaemon(ctx); err != nil {
-			return err
-		}
-		return c.restartWatcher(ctx)
+	err = keeper.AdoptOrphans(ctx, c.Client)
+	if err == nil && slices.Contains(wanted, keeper.Daemon) {
+		err = c.restartDaemon(ctx)
 	}
-	return usage(c.Context, "cannot restart %q: say daemon, watcher or all", args[0])
+	if err == nil && slices.Contains(wanted, keeper.Watcher) {
+		err = c.restartWatcher(ctx)
+	}
+	return err
 }
 
 func (c call) restartDaemon(ctx context.Context) error {
 	request := func(mode api.RestartMode) (api.RestartReply, error) {
-		return retry(ctx, c, readPatience, func() (api.RestartReply, error) {
-			return c.daemon.Restart(ctx, api.Restart{Mode: mode, User: os.Getenv("USER"), Reason: c.String("reason")})
+		return client.Read(ctx, c.Client, func() (api.RestartReply, error) {
+			return c.Daemon.Restart(ctx, api.Restart{Mode: mode, User: os.Getenv("USER"), Reason: c.String("reason")})
 		})
 	}
 	reply, err := request(api.RestartIfIdle)
@@ -82,8 +82,8 @@ func (c call) restartDaemon(ctx context.Context) error {
 	if !reply.Queued {
 		return fmt.Errorf("the daemon was not restarted: %s", reply.Refusal)
 	}
-	return c.awaitSuccessor(ctx, daemonService, func() (int, bool, error) {
-		health, err := c.daemon.Health(ctx)
+	return c.awaitSuccessor(ctx, keeper.Daemon.Name, func() (int, bool, error) {
+		health, err := c.Daemon.Health(ctx)
 		return health.PID, health.Boot > reply.Boot, err
 	})
 }
@@ -93,7 +93,7 @@ func (c call) confirmCut(tasks []api.TaskID) error {
 		return nil
 	}
 	risk := fmt.Sprintf("a restart may cut short %s %v", plural(len(tasks), "shell task"), tasks)
-	if in, isFile := c.App.Reader.(*os.File); !isFile || !term.IsTerminal(int(in.Fd())) {
+	if !isTerminal(c.App.Reader) {
 		return fmt.Errorf("%s: wait with `rouse task wait`, or add --yes", risk)
 	}
 	_, _ = fmt.Fprintf(c.App.ErrWriter, "%s; go on? [y/N] ", risk)
@@ -106,7 +106,7 @@ func (c call) confirmCut(tasks []api.TaskID) error {
 }
 
 func (c call) restartWatcher(ctx context.Context) error {
-	old, err := retry(ctx, c, readPatience, func() (supervise.Health, error) { return c.watcher.Health(ctx) })
+	old, err := client.Read(ctx, c.Client, func() (supervise.Health, error) { return c.Watcher.Health(ctx) })
 	if err != nil {
 		return err
 	}
@@ -114,24 +114,24 @@ func (c call) restartWatcher(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("cannot find the watcher's process %d: %w", old.PID, err)
 	}
-	if !supervisor.Supervised(c.home, home.Watcher, func(name string) string { value, _ := proc.Getenv(old.PID, name); return value }) {
+	if !service.Supervised(c.Home, home.Watcher, func(name string) string { value, _ := proc.Getenv(old.PID, name); return value }) {
 		return errors.New("the watcher was not restarted: nothing would start it again: run it under `rouse serve` or systemd")
 	}
 	// The next watcher would refuse to start, and leave the agents unwatched.
-	if _, err := config.Load(c.home, func(string) string { return "" }); err != nil {
+	if _, err := config.Load(c.Home, func(string) string { return "" }); err != nil {
 		return fmt.Errorf("the watcher was not restarted: %w", err)
 	}
 	if err := process.Signal(syscall.SIGTERM); err != nil {
 		return fmt.Errorf("cannot stop the watcher: %w", err)
 	}
-	return c.awaitSuccessor(ctx, watcherService, func() (int, bool, error) {
-		health, err := c.watcher.Health(ctx)
+	return c.awaitSuccessor(ctx, keeper.Watcher.Name, func() (int, bool, error) {
+		health, err := c.Watcher.Health(ctx)
 		return health.PID, health.PID != old.PID, err
 	})
 }
 
 func (c call) awaitSuccessor(ctx context.Context, name string, ask func() (pid int, isNew bool, err error)) error {
-	pid, err := retry(ctx, c, restartPatience, func() (int, error) {
+	pid, err := client.Retry(ctx, c.Client, restartPatience, func() (int, error) {
 		pid, isNew, err := ask()
 		if err == nil && !isNew {
 			err = api.Errorf(api.Unavailable, "the %s has not restarted yet", name)

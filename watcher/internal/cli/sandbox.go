@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 )
 
 func sandboxCommand() *cli.Command {
@@ -29,7 +30,7 @@ func (c call) sandboxes(ctx context.Context) ([]api.Sandbox, error) {
 	if _, err := words(c.Context, 0, 0); err != nil {
 		return nil, err
 	}
-	return retry(ctx, c, readPatience, func() ([]api.Sandbox, error) { return c.daemon.Sandboxes(ctx) })
+	return client.Read(ctx, c.Client, func() ([]api.Sandbox, error) { return c.Daemon.Sandboxes(ctx) })
 }
 
 func listSandboxes(ctx context.Context, c call) error {
@@ -51,8 +52,8 @@ func removeSandboxes(ctx context.Context, c call) error {
 		return err
 	}
 	for _, id := range ids {
-		_, removeErr := retry(ctx, c, readPatience, func() (api.None, error) {
-			return api.None{}, c.daemon.RemoveSandbox(ctx, api.TaskID(id), c.Bool("force"))
+		_, removeErr := client.Read(ctx, c.Client, func() (api.None, error) {
+			return api.None{}, c.Daemon.RemoveSandbox(ctx, api.TaskID(id), c.Bool("force"))
 		})
 		if err = errors.Join(err, removeErr); removeErr == nil {
 			c.printf("removed the sandbox of %s\n", id)

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/explain"
 )
 
@@ -42,7 +43,7 @@ func scheduleCommand() *cli.Command {
 			Action: action(listSchedules),
 		}, {
 			Name: "remove", Usage: "forget a schedule; a run that has begun goes on", ArgsUsage: "ID",
-			Action: action(removeSchedule),
+			Action: withArgument(removeSchedule),
 		}},
 	}
 }
@@ -92,31 +93,29 @@ func (c call) work() (w api.Work, err error) {
 	switch w.Text, w.Worktree = c.String(flag), c.Bool("worktree"); flag {
 	case "run":
 		// An agent's own command lasts as long as the agent, but reports to nobody.
-		w.Kind, w.Starter = api.WorkCommand, api.Starter{Agent: c.caller(), Notify: c.IsSet("to")}
+		w.Kind, w.Starter = api.WorkCommand, api.Starter{Agent: c.Caller(), Notify: c.IsSet("to")}
 	case "send":
-		if w.Kind, w.Starter.Agent = api.WorkMessage, c.caller(); c.IsSet("to") || c.caller() == "" {
-			w.Starter.Agent, err = c.recipient()
+		if w.Kind, w.Starter.Agent = api.WorkMessage, c.Caller(); c.IsSet("to") || c.Caller() == "" {
+			w.Starter.Agent, err = byTo(c, c.Recipient)
 		}
 	case "delegate":
 		w.Kind = api.WorkDelegate
-		if w.Starter, err = c.starter(); w.Starter.Agent == "" {
-			_, err = c.parent()
+		if w.Starter, err = byTo(c, c.Starter); w.Starter.Agent == "" {
+			_, err = byTo(c, c.Parent)
 		}
 	default:
 		w.Kind, w.Text = api.WorkWorkflow, ""
-		if w.Starter, err = c.starter(); err == nil {
-			w.File, err = c.workflowFile(c.String(flag))
+		if w.Starter, err = byTo(c, c.Starter); err == nil {
+			w.File, err = client.WorkflowFile(c.String(flag), c.App.Reader)
 		}
 	}
 	return w, err
 }
 
 func addSchedule(ctx context.Context, c call) error {
-	add := api.AddSchedule{Env: laterEnv()}
-	_, err := words(c.Context, 0, 0)
-	if err == nil {
-		add.Work, err = c.work()
-	}
+	add := api.AddSchedule{Env: client.LaterEnv()}
+	var err error
+	add.Work, err = c.work()
 	if err == nil {
 		add.When, err = c.when()
 	}
@@ -126,7 +125,7 @@ func addSchedule(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	s, err := submit(ctx, c, "schedule", add.Key, func() (api.Schedule, error) { return c.daemon.AddSchedule(ctx, add) })
+	s, err := client.Submit(ctx, c.Client, "schedule", add.Key, func() (api.Schedule, error) { return c.Daemon.AddSchedule(ctx, add) })
 	switch {
 	case err != nil:
 		return err
@@ -134,10 +133,10 @@ func addSchedule(ctx context.Context, c call) error {
 		return printJSON(c, s)
 	}
 	if c.printf("%s\n", s.ID); !s.Next.IsZero() {
-		c.note("the next run is at %s", nextRun(s))
+		c.Note("the next run is at %s", nextRun(s))
 	}
 	if s.Kind == api.WorkWorkflow {
-		c.note("it runs %s as it is now; after an edit, remove the schedule and add it again", add.Work.File.Path)
+		c.Note("it runs %s as it is now; after an edit, remove the schedule and add it again", add.Work.File.Path)
 	}
 	return nil
 }
@@ -161,7 +160,7 @@ func listSchedules(ctx context.Context, c call) error {
 	if len(args) == 1 {
 		return c.listRuns(ctx, api.ScheduleID(args[0]))
 	}
-	all, err := retry(ctx, c, readPatience, func() ([]api.Schedule, error) { return c.daemon.Schedules(ctx) })
+	all, err := client.Read(ctx, c.Client, func() ([]api.Schedule, error) { return c.Daemon.Schedules(ctx) })
 	rows := [][]string{{"ID", "WHEN", "NEXT", "LAST RUN", "WHAT"}}
 	for _, s := range all {
 		when, last, what := "once", "none", string(s.Kind)
@@ -183,7 +182,7 @@ func listSchedules(ctx context.Context, c call) error {
 }
 
 func (c call) listRuns(ctx context.Context, id api.ScheduleID) error {
-	runs, err := retry(ctx, c, readPatience, func() ([]api.ScheduledRun, error) { return c.daemon.ScheduledRuns(ctx, id, c.Int("limit")) })
+	runs, err := client.Read(ctx, c.Client, func() ([]api.ScheduledRun, error) { return c.Daemon.ScheduledRuns(ctx, id, c.Int("limit")) })
 	rows := [][]string{{"SLOT", "STATE", "TIME", "WORK", "NOTE"}}
 	for _, r := range runs {
 		rows = append(rows, []string{r.Slot.Local().Format(time.DateTime + " MST"), string(r.State), elapsed(r.StartedAt, r.EndedAt), r.Work, r.Reason})
@@ -191,17 +190,13 @@ func (c call) listRuns(ctx context.Context, id api.ScheduleID) error {
 	return listing(c, runs, err, rows, "it has not run yet")
 }
 
-func removeSchedule(ctx context.Context, c call) error {
-	args, err := words(c.Context, 1, 1)
-	if err != nil {
-		return err
-	}
-	s, err := retry(ctx, c, writePatience, func() (api.Schedule, error) { return c.daemon.RemoveSchedule(ctx, api.ScheduleID(args[0])) })
+func removeSchedule(ctx context.Context, c call, id api.ScheduleID) error {
+	s, err := client.Write(ctx, c.Client, func() (api.Schedule, error) { return c.Daemon.RemoveSchedule(ctx, id) })
 	if err != nil {
 		return err
 	}
 	if c.printf("%s is removed\n", s.ID); s.Last != nil && s.Last.State.Open() {
-		c.note("its %s %s goes on, unless you cancel it", s.Kind, s.Last.Work)
+		c.Note("its %s %s goes on, unless you cancel it", s.Kind, s.Last.Work)
 	}
 	return nil
 }

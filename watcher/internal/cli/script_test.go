@@ -17,6 +17,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/supervise"
@@ -81,9 +82,9 @@ func conforms(contract, output string) error {
 func TestTheStatusOfARunningHomeKeepsItsContract(t *testing.T) {
 	r := supervise.Report{Name: "a", State: supervise.StateBusy, PID: 3, Pane: "%0", Session: "s", Problem: "p"}
 	r.Decision.Verdict, r.Decision.Reason, r.Decision.Wait = liveness.Healthy, liveness.WithinGrace, liveness.WaitTurn
-	text, err := json.Marshal(status{
-		Daemon: &api.Health{PID: 1}, Watcher: &supervise.Health{PID: 2}, WatcherHeartbeat: time.Now(), Alerts: []alertStatus{{Agent: "a", Key: "k", Reason: "r"}},
-		Agents: []agentStatus{describeAgent(r, []api.Agent{{Name: "a", Queued: 1, Open: "m-1"}})},
+	text, err := json.Marshal(client.Status{
+		Daemon: &api.Health{PID: 1}, Watcher: &supervise.Health{PID: 2}, WatcherHeartbeat: time.Now(), Alerts: []client.AlertStatus{{Agent: "a", Key: "k", Reason: "r"}},
+		Agents: []client.AgentStatus{client.Describe(r, &api.Agent{Name: "a", Queued: 1, Open: "m-1"})},
 	})
 	if err := errors.Join(err, conforms("status", string(text))); err != nil {
 		t.Error(err)

@@ -41,7 +41,7 @@ func (c call) moveBrakes(ctx context.Context, move func(brake.Brake) (bool, erro
 	}
 	moved, lines, errs := make([]bool, len(names)), make([]string, len(names)), make([]error, len(names))
 	for i, name := range names {
-		moved[i], errs[i] = move(brake.Of(c.home, name))
+		moved[i], errs[i] = move(brake.Of(c.Home, name))
 	}
 	var waits errgroup.Group
 	waits.SetLimit(16)
@@ -60,7 +60,7 @@ func (c call) moveBrakes(ctx context.Context, move func(brake.Brake) (bool, erro
 }
 
 func (c call) awaitSuspended(ctx context.Context, name api.AgentName, _ bool) (string, error) {
-	err := c.withWatcher(ctx, func() (supervise.Report, error) { return c.watcher.HeedBrake(ctx, name) },
+	err := c.withWatcher(ctx, func() (supervise.Report, error) { return c.Watcher.HeedBrake(ctx, name) },
 		func(w *supervise.Watcher) error { return w.HeedBrake(ctx, name) })
 	if err != nil {
 		return "", fmt.Errorf("%s is marked as suspended, but may still be running: %w", name, err)
@@ -72,7 +72,7 @@ func (c call) awaitResumed(ctx context.Context, name api.AgentName, moved bool) 
 	if !moved {
 		return "was not suspended", nil
 	}
-	switch r, err := c.watcher.HeedBrake(ctx, name); {
+	switch r, err := c.Watcher.HeedBrake(ctx, name); {
 	case api.KindOf(err) == api.Unavailable || err == nil && r.State == supervise.StateStopped:
 		return fmt.Sprintf("is resumed, and goes on after `rouse up %s`", name), nil
 	case err != nil:

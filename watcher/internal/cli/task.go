@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/explain"
 )
 
@@ -24,7 +23,7 @@ func taskCommand() *cli.Command {
 			Name: "run", Usage: "start a command in this directory and environment, and print its id", ArgsUsage: "-- COMMAND [ARG...]",
 			Description: "A single argument is run by sh. Several are a program and its arguments, taken as they are.",
 			Flags: []cli.Flag{
-				&cli.StringFlag{Name: "key", Usage: "running again with the same `KEY` gives the same task, not a second one"},
+				keyFlag("task"),
 				switchFlag("wait", "wait for its end and print its output instead; fail unless it succeeded"), timeoutFlag(), jsonFlag(),
 			},
 			Action: action(runTask),
@@ -34,25 +33,15 @@ func taskCommand() *cli.Command {
 			Action: action(listTasks),
 		}, {
 			Name: "show", Usage: "show a task and its output so far", ArgsUsage: "ID",
-			Flags: []cli.Flag{jsonFlag()}, Action: onTask(showTask),
+			Flags: []cli.Flag{jsonFlag()}, Action: withArgument(showTask),
 		}, {
 			Name: "wait", Usage: "wait for a task's end and print its output; fail unless it succeeded", ArgsUsage: "ID",
-			Flags: []cli.Flag{timeoutFlag(), jsonFlag()}, Action: onTask(waitTask),
+			Flags: []cli.Flag{timeoutFlag(), jsonFlag()}, Action: withArgument(waitTask),
 		}, {
 			Name: "cancel", Usage: "end a task, with the processes and the children that it started", ArgsUsage: "ID",
-			Action: onTask(cancelTask),
+			Action: withArgument(cancelTask),
 		}},
 	}
-}
-
-func onTask(run func(context.Context, call, api.TaskID) error) cli.ActionFunc {
-	return action(func(ctx context.Context, c call) error {
-		args, err := words(c.Context, 1, 1)
-		if err != nil {
-			return err
-		}
-		return run(ctx, c, api.TaskID(args[0]))
-	})
 }
 
 func (c call) taskRequest() (api.RunTask, error) {
@@ -77,48 +66,31 @@ func runTask(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	task, err := retry(ctx, c, writePatience, func() (api.Task, error) { return c.daemon.RunTask(ctx, request) })
+	task, err := client.Submit(ctx, c.Client, "task", request.Key, func() (api.Task, error) { return c.Daemon.RunTask(ctx, request) })
 	switch {
-	case api.KindOf(err) == api.Unavailable || errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%w\nthe task is not known to have started; running it again with --key %s cannot double it", err, request.Key)
 	case err != nil:
 		return err
 	case c.Bool("wait"):
 		return waitTask(ctx, c, task.ID)
-	case c.Bool("json"):
-		return printJSON(c, task)
 	}
-	c.printf("%s\n", task.ID)
-	return nil
+	return printID(c, task.ID, task)
 }
 
 func listTasks(ctx context.Context, c call) error {
-	if _, err := words(c.Context, 0, 0); err != nil {
-		return err
-	}
-	tasks, err := retry(ctx, c, readPatience, func() ([]api.Task, error) { return c.daemon.Tasks(ctx, c.Int("limit")) })
-	switch {
-	case err != nil:
-		return err
-	case c.Bool("json"):
-		return printJSON(c, tasks)
-	case len(tasks) == 0:
-		c.note("there are no tasks")
-		return nil
-	}
+	tasks, err := client.Read(ctx, c.Client, func() ([]api.Task, error) { return c.Daemon.Tasks(ctx, c.Int("limit")) })
 	rows := [][]string{{"ID", "STATE", "AGE", "WORK"}}
 	for _, t := range tasks {
 		rows = append(rows, []string{string(t.ID), taskState(t), explain.Span(time.Since(t.StartedAt)), fmt.Sprintf("%.60s", taskWork(t))})
 	}
-	return c.table(rows)
+	return listing(c, tasks, err, rows, "there are no tasks")
 }
 
 func showTask(ctx context.Context, c call, id api.TaskID) error {
-	t, err := retry(ctx, c, readPatience, func() (api.Task, error) { return c.daemon.Task(ctx, id) })
+	t, err := client.Read(ctx, c.Client, func() (api.Task, error) { return c.Daemon.Task(ctx, id) })
 	if err != nil {
 		return err
 	}
-	defer c.notePrinted(ctx, t)
+	defer shown(ctx, c, c.NotePrinted, t)
 	if c.Bool("json") {
 		return printJSON(c, t)
 	}
@@ -139,10 +111,10 @@ func showTask(ctx context.Context, c call, id api.TaskID) error {
 }
 
 func waitTask(ctx context.Context, c call, id api.TaskID) error {
-	t, err := retry(ctx, c, math.MaxInt64, func() (api.Task, error) { return c.daemon.WaitTask(ctx, id) })
+	t, err := client.Await(ctx, c.Client, func() (api.Task, error) { return c.Daemon.WaitTask(ctx, id) })
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%w waiting for task %[2]s, which was not cancelled: see `rouse task show %[2]s`", timeoutError{}, id)
+		return fmt.Errorf("%w waiting for task %[2]s, which was not cancelled: see `rouse task show %[2]s`", client.ErrTimeout, id)
 	case err != nil:
 		return err
 	case c.Bool("json"):
@@ -150,18 +122,18 @@ func waitTask(ctx context.Context, c call, id api.TaskID) error {
 	default:
 		c.printOutput(t)
 	}
-	c.notePrinted(ctx, t)
+	shown(ctx, c, c.NotePrinted, t)
 	if t.State != api.TaskSucceeded {
-		return errors.New(strings.TrimSuffix(fmt.Sprintf("task %s %s: %s", t.ID, taskState(t), t.Reason), ": "))
+		return fmt.Errorf("task %s %s", t.ID, withReason(taskState(t), t.Reason))
 	}
 	return err
 }
 
 func cancelTask(ctx context.Context, c call, id api.TaskID) error {
-	t, err := retry(ctx, c, writePatience, func() (api.Task, error) { return c.daemon.CancelTask(ctx, id) })
+	t, err := client.Write(ctx, c.Client, func() (api.Task, error) { return c.Daemon.CancelTask(ctx, id) })
 	if err == nil {
 		c.printf("%s is cancelled\n", t.ID)
-		c.notePrinted(ctx, t)
+		shown(ctx, c, c.NotePrinted, t)
 	}
 	return err
 }
@@ -201,18 +173,13 @@ func taskState(t api.Task) string {
 	return string(t.State)
 }
 
-// printOutput gives a script the exact bytes, and a terminal nothing to act on.
 func (c call) printOutput(t api.Task) {
 	if t.Dropped > 0 {
-		c.note("the first %d bytes of the output were not kept", t.Dropped)
+		c.Note("the first %d bytes of the output were not kept", t.Dropped)
 	}
-	output := string(t.Output)
-	if t.Agent != nil && output != "" {
-		c.printAnswer(output)
-		return
+	if t.Agent != nil && len(t.Output) > 0 {
+		c.printAnswer(string(t.Output))
+	} else {
+		c.printRaw(string(t.Output))
 	}
-	if term.IsTerminal(int(os.Stdout.Fd())) {
-		output = printable(output)
-	}
-	c.printf("%s", output)
 }

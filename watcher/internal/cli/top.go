@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/tmux"
 	"rouse/watcher/internal/top"
 )
@@ -23,19 +23,16 @@ func topCommand() *cli.Command {
 		Description: "Shows each agent under its parent, the open alerts, and the pane of the selected agent. " +
 			"? lists the keys, and q quits. It goes on while the daemon or the watcher is down. NO_COLOR turns colour off.",
 		Action: action(func(ctx context.Context, c call) error {
-			if _, err := words(c.Context, 0, 0); err != nil {
-				return err
-			}
-			if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
+			if !c.interactive() || os.Getenv("TERM") == "dumb" {
 				return usage(c.Context, "top needs a terminal; for a script there are `rouse status` and `rouse events`")
 			}
 			self, err := os.Executable()
 			if err != nil {
 				return err
 			}
-			keys := &topKeys{self: self, series: newKey()}
+			keys := &topKeys{self: self, series: client.NewKey()}
 			return top.Run(ctx, top.Home{
-				Snapshot: func() top.Snapshot { return c.snapshot(c.status(ctx)) },
+				Snapshot: func() top.Snapshot { return c.snapshot(c.Status(ctx)) },
 				Detail:   func(about top.Subject, width int) string { return c.detail(ctx, about, width) },
 				Do:       keys.do,
 				Attach:   func(name api.AgentName) *exec.Cmd { return exec.Command(self, "attach", string(name)) },
@@ -44,14 +41,14 @@ func topCommand() *cli.Command {
 	}
 }
 
-func (c call) snapshot(s status, err error) top.Snapshot {
+func (c call) snapshot(s client.Status, err error) top.Snapshot {
 	view := top.Snapshot{At: time.Now(), DaemonDown: s.Daemon == nil, WatcherDown: s.Watcher == nil, WatcherStale: s.WatcherStale}
 	if err != nil {
 		view.Problem = err.Error()
 	}
 	for _, a := range s.Agents {
-		a.report.Spec.Dir = c.short(a.Dir)
-		view.Agents = append(view.Agents, top.Agent{Report: a.report, Queued: a.Queued})
+		a.Report.Spec.Dir = c.short(a.Dir)
+		view.Agents = append(view.Agents, top.Agent{Report: a.Report, Queued: a.Queued})
 	}
 	for _, a := range s.Alerts {
 		view.Alerts = append(view.Alerts, top.Alert{Agent: a.Agent, Key: string(a.Key), Reason: a.Reason})
@@ -60,13 +57,14 @@ func (c call) snapshot(s status, err error) top.Snapshot {
 }
 
 func (c call) detail(ctx context.Context, about top.Subject, width int) string {
-	r, watched, err := c.report(ctx, about.Agent)
+	r, watched, err := c.Report(ctx, about.Agent)
 	switch {
 	case err != nil:
 		return err.Error()
 	case about.Panel == top.WhyPanel:
 		var text strings.Builder
-		c.Context, c.width = cli.NewContext(&cli.App{Writer: &text, ErrWriter: &text}, nil, nil), width
+		c.out, c.width = &output{to: &text}, width
+		c.Note = func(format string, args ...any) { say(&text, fmt.Sprintf(format, args...)) }
 		c.printReasons(c.reasons(ctx, r, watched), r.Screen)
 		return text.String()
 	case !watched && r.Pane != "":
@@ -88,7 +86,7 @@ func (k *topKeys) do(a top.Action) (string, error) {
 	args := []string{"interrupt", string(a.Agent)}
 	if a.Verb == top.Send {
 		key := fmt.Sprintf("%s-%x", k.series, sha256.Sum256([]byte(a.Text)))
-		args = []string{"send", "--to", string(a.Agent), "--key", key, "--timeout", writePatience.String(), "-"}
+		args = []string{"send", "--to", string(a.Agent), "--key", key, "--timeout", client.WritePatience.String(), "-"}
 	}
 	var said, notes strings.Builder
 	command := exec.Command(k.self, args...)
@@ -101,7 +99,7 @@ func (k *topKeys) do(a top.Action) (string, error) {
 	if a.Verb != top.Send {
 		return said.String(), nil
 	}
-	k.series = newKey()
+	k.series = client.NewKey()
 	if notes.Len() > 0 {
 		return notes.String(), nil
 	}

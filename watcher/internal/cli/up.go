@@ -13,10 +13,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/term"
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/watcher/internal/client"
+	"rouse/watcher/internal/keeper"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/kinds/generic"
 	"rouse/watcher/internal/record"
@@ -47,12 +48,12 @@ func up(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.home.Create(); err != nil {
+	if err := c.Home.Create(); err != nil {
 		return err
 	}
 	// A watcher that starts now brings the agent back before it hears the request.
-	memory := record.MemoryOf(c.home, name)
-	old, err := record.Of(c.home, name).Load()
+	memory := record.MemoryOf(c.Home, name)
+	old, err := record.Of(c.Home, name).Load()
 	wasUp := err == nil && old.State.Down == ""
 	if wasUp && old.Spec.Dir == request.Spec.Dir {
 		if _, err := memory.Env(); errors.Is(err, os.ErrNotExist) {
@@ -60,7 +61,7 @@ func up(ctx context.Context, c call) error {
 		}
 	}
 	r, err := c.bringUp(ctx, name, request, wasUp)
-	if err != nil || c.Bool("detach") || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+	if err != nil || c.Bool("detach") || !c.interactive() {
 		return err
 	}
 	return c.attach(r)
@@ -68,17 +69,17 @@ func up(ctx context.Context, c call) error {
 
 // bringUp hands a request to the watcher, which it starts if need be.
 func (c call) bringUp(ctx context.Context, name api.AgentName, request supervise.Up, wasUp bool) (supervise.Report, error) {
-	startedRouse, err := c.ensureServices(ctx)
+	startedRouse, err := keeper.Ensure(ctx, c.Client)
 	if err != nil {
 		return supervise.Report{}, err
 	}
-	r, err := retry(ctx, c, writePatience, func() (supervise.Report, error) { return c.watcher.Up(ctx, name, request) })
+	r, err := client.Write(ctx, c.Client, func() (supervise.Report, error) { return c.Watcher.Up(ctx, name, request) })
 	if err != nil {
 		return r, err
 	}
 	// The watcher does this too, but a send may come first.
-	if _, err := briefly(ctx, func(ctx context.Context) (api.None, error) { return api.None{}, c.daemon.Register(ctx, name) }); err != nil && name.Task() == "" {
-		c.note("%v", err)
+	if _, err := client.Briefly(ctx, func(ctx context.Context) (api.None, error) { return api.None{}, c.Daemon.Register(ctx, name) }); err != nil && name.Task() == "" {
+		c.Note("%v", err)
 	}
 	c.printUp(r)
 	if startedRouse || !wasUp {
@@ -106,7 +107,7 @@ func (c call) upRequest() (api.AgentName, supervise.Up, error) {
 	if len(given) > 1 {
 		return "", supervise.Up{}, usage(c.Context, "unexpected argument %q: the agent's own go after --", given[1])
 	}
-	dir, err := realDir(cmp.Or(c.String("dir"), "."))
+	dir, err := client.RealDir(cmp.Or(c.String("dir"), "."))
 	if err != nil {
 		return "", supervise.Up{}, err
 	}
@@ -114,7 +115,7 @@ func (c call) upRequest() (api.AgentName, supervise.Up, error) {
 	if err != nil {
 		return "", supervise.Up{}, err
 	}
-	old, _ := record.Of(c.home, name).Load()
+	old, _ := record.Of(c.Home, name).Load()
 	spec := old.Spec
 	if agentArgs != nil || !old.Proven && old.State.Down != "" {
 		// What has never started is not worth keeping.
@@ -123,7 +124,7 @@ func (c call) upRequest() (api.AgentName, supervise.Up, error) {
 	switch {
 	case c.IsSet("dir") || !old.Proven && old.State.Down != "" || spec.Dir == "":
 		spec.Dir = dir
-	case !within(dir, spec.Dir):
+	case !client.Within(dir, spec.Dir):
 		return "", supervise.Up{}, fmt.Errorf("agent %[1]q is in use in %[2]s: run `rouse up NAME` for another agent here, or `rouse up --dir %[2]s %[1]s` for that one", name, spec.Dir)
 	}
 	if spec, err = c.complete(spec); err != nil {
@@ -140,13 +141,13 @@ func (c call) upName(given []string, dir string) (api.AgentName, error) {
 	if len(given) == 1 {
 		return c.agentName(given[0])
 	}
-	names, err := c.ownAgents()
-	holders := c.agentsHolding(names, dir)
+	names, err := c.OwnAgents()
+	holders := c.AgentsHolding(names, dir)
 	switch {
 	case len(holders) == 1:
 		return holders[0], err
 	case len(holders) > 1 && !slices.Contains(holders, api.DefaultAgent):
-		return "", usage(c.Context, "name the agent that you mean: %s", listNames(holders))
+		return "", fmt.Errorf("%w: %s", client.ErrAmbiguous, client.ListNames(holders))
 	}
 	return api.DefaultAgent, err
 }
@@ -203,7 +204,7 @@ func keptOf(env kinds.Env, kind kinds.Kind) map[string]string {
 
 // described returns the generic program of this name, or else the only one.
 func (c call) described(name string) (config.Program, error) {
-	cfg, err := config.Load(c.home, os.Getenv)
+	cfg, err := config.Load(c.Home, os.Getenv)
 	if err != nil {
 		return config.Program{}, err
 	}
@@ -215,7 +216,7 @@ func (c call) described(name string) (config.Program, error) {
 		names = append(names, program.Name)
 	}
 	return config.Program{}, usage(c.Context, "--program must name a program that is described under generic: in %s, which has %s",
-		c.home.ConfigFile, cmp.Or(strings.Join(names, ", "), "none"))
+		c.Home.ConfigFile, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 // findProgram returns the given program, or else the last one if it is still

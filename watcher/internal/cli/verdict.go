@@ -11,6 +11,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/signals"
@@ -41,7 +42,7 @@ type ladderVerdict struct {
 
 func verdict(_ context.Context, c call) error {
 	name, err := c.agentArgument()
-	if errors.Is(err, errNoAgents) {
+	if errors.Is(err, client.ErrNoAgents) {
 		// The files may be another program's work.
 		name, err = api.DefaultAgent, nil
 	}
@@ -55,19 +56,19 @@ func verdict(_ context.Context, c call) error {
 		}
 		now = cmp.Or(now, time.Unix(0, 0))
 	}
-	cfg, err := config.Load(c.home, os.Getenv)
+	cfg, err := config.Load(c.Home, os.Getenv)
 	if err != nil {
 		return err
 	}
 	for _, warning := range cfg.Warnings {
-		c.note("WARN: %s", warning)
+		c.Note("WARN: %s", warning)
 	}
-	files, excuse, err := supervise.LadderFiles(c.home, name)
+	files, excuse, err := supervise.LadderFiles(c.Home, name)
 	if err != nil {
 		return err
 	}
-	if files.Anchor.IsZero() && c.mustExist(name) != nil {
-		c.note("rouse has never started an agent %q", name)
+	if files.Anchor.IsZero() && c.MustExist(name) != nil {
+		c.Note("rouse has never started an agent %q", name)
 	}
 	w := cfg.Monitor.Watcher
 	out := ladderVerdict{

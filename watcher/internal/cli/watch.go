@@ -13,7 +13,7 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
-	supervisor "rouse/daemon/service"
+	"rouse/daemon/service"
 	"rouse/watcher/internal/supervise"
 )
 
@@ -22,14 +22,11 @@ func watchCommand() *cli.Command {
 		Name: "watch", Usage: "run the watcher in the foreground",
 		Description: "It needs no daemon to judge, respawn, hold, nudge and alert. Ending it ends no agent.",
 		Action: action(func(ctx context.Context, c call) error {
-			if _, err := words(c.Context, 0, 0); err != nil {
-				return err
-			}
 			ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
-			cfg, err := config.Load(c.home, os.Getenv)
+			cfg, err := config.Load(c.Home, os.Getenv)
 			if err != nil {
-				return exitError{code: supervisor.ExitIncurable, error: err}
+				return exitError{code: service.ExitIncurable, error: err}
 			}
 			return c.asWatcher(cfg, func(w *supervise.Watcher) error { return watch(ctx, w) })
 		}),
@@ -45,20 +42,20 @@ func watch(ctx context.Context, w *supervise.Watcher) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	return w.Run(ctx, func() {
-		supervisor.Ready()
-		watchdog.Go(func() { supervisor.Watchdog(ctx, w.Progress) })
+		service.Ready()
+		watchdog.Go(func() { service.Watchdog(ctx, w.Progress) })
 	})
 }
 
 // asWatcher runs do as the home's only watcher.
 func (c call) asWatcher(cfg config.Config, do func(*supervise.Watcher) error) error {
-	lock, err := c.home.Lock(home.Watcher)
+	lock, err := c.Home.Lock(home.Watcher)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
 	defer home.ExitWhenVoid(lock)()
-	w, err := supervise.New(c.home, cfg, c.home.Logger(home.Watcher))
+	w, err := supervise.New(c.Home, cfg, c.Home.Logger(home.Watcher))
 	if err != nil {
 		return err
 	}

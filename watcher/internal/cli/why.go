@@ -13,6 +13,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/explain"
 	"rouse/watcher/internal/liveness"
 	"rouse/watcher/internal/record"
@@ -50,7 +51,7 @@ func why(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	r, watched, err := c.report(ctx, name)
+	r, watched, err := c.Report(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -67,20 +68,20 @@ func why(ctx context.Context, c call) error {
 
 func (c call) reasons(ctx context.Context, r supervise.Report, watched bool) reasons {
 	name := r.Name
-	cfg, err := config.Load(c.home, os.Getenv)
+	cfg, err := config.Load(c.Home, os.Getenv)
 	if err != nil {
-		c.note("%v", err)
+		c.Note("%v", err)
 		cfg = config.Default()
 	}
 	out := reasons{
 		Name: name, State: r.State, Verdict: r.Decision.Verdict, Reason: r.Decision.Reason, Due: r.Decision.Due,
 		Explanation: explain.Agent(r, watched, cfg.Monitor.Watcher, time.Now()), WaitingFor: r.Decision.Wait, Facts: r.Facts, Files: r.Files,
 	}
-	owed, _ := briefly(ctx, c.daemon.Agents)
+	owed, _ := client.Briefly(ctx, c.Daemon.Agents)
 	if i := slices.IndexFunc(owed, func(a api.Agent) bool { return a.Name == name }); i >= 0 {
 		out.Queued = owed[i].Queued
 	}
-	if respawns, _ := record.Of(c.home, name).Respawns(1); len(respawns) > 0 {
+	if respawns, _ := record.Of(c.Home, name).Respawns(1); len(respawns) > 0 {
 		out.LastRespawn = &respawns[0]
 	}
 	return out
@@ -115,7 +116,7 @@ func (c call) pastRespawn(name api.AgentName, n int) error {
 	if n < 1 {
 		return usage(c.Context, "--respawn counts from 1, the latest")
 	}
-	respawns, err := record.Of(c.home, name).Respawns(n)
+	respawns, err := record.Of(c.Home, name).Respawns(n)
 	switch {
 	case err != nil:
 		return err

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/explain"
 )
 
@@ -22,7 +22,7 @@ func workflowCommand() *cli.Command {
 		Name: "workflow", Usage: "run a graph of shell and agent steps that survives restarts",
 		Subcommands: []*cli.Command{{
 			Name: "run", Usage: "start a workflow in this directory and environment, and print its id", ArgsUsage: "FILE|-",
-			Description: workflowExample,
+			Description: client.WorkflowExample,
 			Flags: waiting(
 				&cli.StringFlag{Name: "to", Usage: "the `NAME` of the agent that gets the result, and that agent steps take after"},
 				keyFlag("workflow")),
@@ -36,28 +36,13 @@ func workflowCommand() *cli.Command {
 			Flags: waiting(), Action: action(showWorkflow),
 		}, {
 			Name: "cancel", Usage: "end a workflow's running steps, and start no more", ArgsUsage: "ID",
-			Action: action(cancelWorkflow),
+			Action: withArgument(cancelWorkflow),
 		}, {
 			Name: "retry", Usage: "run again the steps that did not succeed, in this environment", ArgsUsage: "ID",
-			Flags: waiting(), Action: action(retryWorkflow),
+			Flags: waiting(), Action: withArgument(retryWorkflow),
 		}},
 	}
 }
-
-const workflowExample = `A workflow is a YAML file such as:
-
-  steps:
-    test:
-      run: make test
-      timeout: 10m
-      idempotent: true
-    review:
-      needs: test
-      prompt: Sum up this test run. ${{ steps.test.output }}
-    save:
-      env:
-        TEXT: ${{ steps.review.output }}
-      run: printf '%s\n' "$TEXT" >review.txt`
 
 func (c call) workflowRequest() (run api.RunWorkflow, err error) {
 	args, err := words(c.Context, 1, 1)
@@ -65,12 +50,12 @@ func (c call) workflowRequest() (run api.RunWorkflow, err error) {
 		run.Key, err = c.key()
 	}
 	if err == nil {
-		run.Starter, err = c.starter()
+		run.Starter, err = byTo(c, c.Starter)
 	}
 	if err == nil {
-		run.File, err = c.workflowFile(args[0])
+		run.File, err = client.WorkflowFile(args[0], c.App.Reader)
 	}
-	if run.Env = laterEnv(); err == nil {
+	if run.Env = client.LaterEnv(); err == nil {
 		run.Dir, err = os.Getwd()
 	}
 	return run, err
@@ -81,23 +66,16 @@ func runWorkflow(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	w, err := submit(ctx, c, "workflow", request.Key, func() (api.Workflow, error) { return c.daemon.RunWorkflow(ctx, request) })
+	w, err := client.Submit(ctx, c.Client, "workflow", request.Key, func() (api.Workflow, error) { return c.Daemon.RunWorkflow(ctx, request) })
 	if err != nil {
 		return err
 	}
 	return c.begun(ctx, w)
 }
 
-func retryWorkflow(ctx context.Context, c call) error {
-	args, err := words(c.Context, 1, 1)
-	if err != nil {
-		return err
-	}
-	request := api.RetryWorkflow{Env: laterEnv()}
-	if request.Key, err = c.key(); err != nil {
-		return err
-	}
-	w, err := retry(ctx, c, writePatience, func() (api.Workflow, error) { return c.daemon.RetryWorkflow(ctx, api.WorkflowID(args[0]), request) })
+func retryWorkflow(ctx context.Context, c call, id api.WorkflowID) error {
+	request := api.RetryWorkflow{Env: client.LaterEnv(), Key: client.NewKey()}
+	w, err := client.Write(ctx, c.Client, func() (api.Workflow, error) { return c.Daemon.RetryWorkflow(ctx, id, request) })
 	if err != nil {
 		return err
 	}
@@ -112,7 +90,7 @@ func (c call) begun(ctx context.Context, w api.Workflow) error {
 		return printJSON(c, w)
 	}
 	c.printf("%s\n", w.ID)
-	c.note("`rouse workflow show --wait %s` follows it", w.ID)
+	c.Note("`rouse workflow show --wait %s` follows it", w.ID)
 	return nil
 }
 
@@ -120,7 +98,7 @@ func (c call) awaitWorkflow(ctx context.Context, w api.Workflow) error {
 	w, err := c.follow(ctx, w)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%w waiting for workflow %[2]s, which goes on: see `rouse workflow show %[2]s`", timeoutError{}, w.ID)
+		return fmt.Errorf("%w waiting for workflow %[2]s, which goes on: see `rouse workflow show %[2]s`", client.ErrTimeout, w.ID)
 	case err != nil:
 		return err
 	case c.Bool("json"):
@@ -128,48 +106,20 @@ func (c call) awaitWorkflow(ctx context.Context, w api.Workflow) error {
 	case w.Result != "":
 		c.printAnswer(w.Result)
 	}
-	c.noteShown(ctx, w)
+	shown(ctx, c, c.NoteShown, w)
 	if w.State != api.RunSucceeded {
 		return fmt.Errorf("workflow %s %s\n`rouse workflow retry %[1]s` runs the steps that did not succeed", w.ID, withReason(w.State, w.Reason))
 	}
 	return err
 }
 
-// noteShown keeps a result that its own agent has just read from being pasted to it too.
-func (c call) noteShown(ctx context.Context, w api.Workflow) {
-	if !w.State.Open() && w.Starter.Notify && w.Starter.Agent == c.caller() {
-		c.printedToCaller(ctx, string(w.ID))
-	}
-}
-
-func withReason(state api.RunState, reason string) string {
-	return strings.TrimSuffix(string(state)+": "+reason, ": ")
-}
-
 func listWorkflows(ctx context.Context, c call) error {
-	if _, err := words(c.Context, 0, 0); err != nil {
-		return err
-	}
-	all, err := retry(ctx, c, readPatience, func() ([]api.Workflow, error) { return c.daemon.Workflows(ctx, c.Int("limit")) })
+	all, err := client.Read(ctx, c.Client, func() ([]api.Workflow, error) { return c.Daemon.Workflows(ctx, c.Int("limit")) })
 	rows := [][]string{{"ID", "STATE", "STEPS", "AGE", "NAME"}}
 	for _, w := range all {
 		rows = append(rows, []string{string(w.ID), string(w.State), fmt.Sprintf("%d/%d", w.Succeeded, w.Total), explain.Span(time.Since(w.StartedAt)), w.Name})
 	}
 	return listing(c, all, err, rows, "there are no workflows")
-}
-
-// listing prints items as JSON, or else rows, which start with a heading.
-func listing[T any](c call, items []T, err error, rows [][]string, none string) error {
-	switch {
-	case err != nil:
-		return err
-	case c.Bool("json"):
-		return printJSON(c, items)
-	case len(items) == 0:
-		c.note("%s", none)
-		return nil
-	}
-	return c.table(rows)
 }
 
 func showWorkflow(ctx context.Context, c call) error {
@@ -181,14 +131,14 @@ func showWorkflow(ctx context.Context, c call) error {
 	if len(args) == 2 {
 		return c.showStep(ctx, id, api.StepName(args[1]))
 	}
-	w, err := retry(ctx, c, readPatience, func() (api.Workflow, error) { return c.daemon.Workflow(ctx, id) })
+	w, err := client.Read(ctx, c.Client, func() (api.Workflow, error) { return c.Daemon.Workflow(ctx, id) })
 	switch {
 	case err != nil:
 		return err
 	case c.Bool("wait"):
 		return c.awaitWorkflow(ctx, w)
 	}
-	defer c.noteShown(ctx, w)
+	defer shown(ctx, c, c.NoteShown, w)
 	if c.Bool("json") {
 		return printJSON(c, w)
 	}
@@ -208,7 +158,7 @@ func (c call) showStep(ctx context.Context, id api.WorkflowID, name api.StepName
 	if c.Bool("wait") {
 		return usage(c.Context, "--wait is for a whole workflow")
 	}
-	s, err := retry(ctx, c, readPatience, func() (api.Step, error) { return c.daemon.Step(ctx, id, name) })
+	s, err := client.Read(ctx, c.Client, func() (api.Step, error) { return c.Daemon.Step(ctx, id, name) })
 	switch {
 	case err != nil:
 		return err
@@ -226,12 +176,8 @@ func (c call) showStep(ctx context.Context, id api.WorkflowID, name api.StepName
 	return fmt.Errorf("step %s has not succeeded (%s)%s", s.Name, withReason(s.State, s.Reason), hint)
 }
 
-func cancelWorkflow(ctx context.Context, c call) error {
-	args, err := words(c.Context, 1, 1)
-	if err != nil {
-		return err
-	}
-	w, err := retry(ctx, c, writePatience, func() (api.Workflow, error) { return c.daemon.CancelWorkflow(ctx, api.WorkflowID(args[0])) })
+func cancelWorkflow(ctx context.Context, c call, id api.WorkflowID) error {
+	w, err := client.Write(ctx, c.Client, func() (api.Workflow, error) { return c.Daemon.CancelWorkflow(ctx, id) })
 	if err == nil {
 		c.printf("%s is cancelled, with %d of %s done\n", w.ID, w.Succeeded, plural(w.Total, "step"))
 	}

@@ -31,8 +31,6 @@ import (
 const (
 	// heartbeatEvery is also the longest that an agent goes without a pass.
 	heartbeatEvery = 5 * time.Second
-	// StaleAfter is the age at which the heartbeat says that nobody watches.
-	StaleAfter = 30 * time.Second
 	// stuckPass is longer than all the time limits within one pass.
 	stuckPass = 2 * time.Minute
 )

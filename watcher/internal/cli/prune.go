@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
@@ -10,34 +9,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/client"
 )
-
-func backupCommand() *cli.Command {
-	return &cli.Command{
-		Name: "backup", Usage: "copy the database to a new file, while rouse runs", ArgsUsage: "FILE",
-		Flags: []cli.Flag{jsonFlag()}, Action: action(backup),
-	}
-}
-
-func backup(ctx context.Context, c call) error {
-	args, err := words(c.Context, 1, 1)
-	if err != nil {
-		return err
-	}
-	path, err := filepath.Abs(args[0])
-	if err != nil {
-		return err
-	}
-	made, err := retry(ctx, c, readPatience, func() (api.Backup, error) { return c.daemon.Backup(ctx, path) })
-	if err != nil {
-		return err
-	}
-	if c.Bool("json") {
-		return printJSON(c, made)
-	}
-	c.printf("wrote %s (%d bytes)\n", made.Path, made.Bytes)
-	return nil
-}
 
 func pruneCommand() *cli.Command {
 	return &cli.Command{
@@ -49,9 +22,6 @@ func pruneCommand() *cli.Command {
 }
 
 func prune(ctx context.Context, c call) error {
-	if _, err := words(c.Context, 0, 0); err != nil {
-		return err
-	}
 	// Elsewhere a bare 30 is seconds. Here it may well mean days, and a wrong
 	// guess cannot be undone.
 	if !strings.ContainsFunc(c.String("older-than"), unicode.IsLetter) {
@@ -61,7 +31,7 @@ func prune(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	pruned, err := retry(ctx, c, writePatience, func() (api.Pruned, error) { return c.daemon.Prune(ctx, time.Now().Add(-age)) })
+	pruned, err := client.Write(ctx, c.Client, func() (api.Pruned, error) { return c.Daemon.Prune(ctx, time.Now().Add(-age)) })
 	if err != nil {
 		return err
 	}
