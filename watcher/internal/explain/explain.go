@@ -82,7 +82,7 @@ func Cause(reason liveness.Reason) string { return cmp.Or(causes[reason], string
 
 // Agent explains a report. watched is false when it came from the files alone.
 func Agent(r supervise.Report, watched bool, cfg config.Watcher, now time.Time) Explanation {
-	w := word(r, watched)
+	w := word(r, watched, cfg)
 	due := "shortly"
 	if !r.Decision.Due.IsZero() {
 		due = When(r.Decision.Due, now)
@@ -102,7 +102,7 @@ func Agent(r supervise.Report, watched bool, cfg config.Watcher, now time.Time) 
 	}
 }
 
-func word(r supervise.Report, watched bool) wording {
+func word(r supervise.Report, watched bool, cfg config.Watcher) wording {
 	d := r.Decision
 	w, known := wordings[d.Reason]
 	switch {
@@ -126,6 +126,12 @@ func word(r supervise.Report, watched bool) wording {
 		return wording{"is running a tool call", "leaves it alone for as long as the call has a process", "`rouse interrupt {name}` stops it"}
 	case r.Turn != nil && d.Wait == liveness.WaitReceipt:
 		return wording{"has just been pasted a message", "waits for the transcript to hold it, and repeats Enter or the paste if need be", nothing}
+	case d.Wait == liveness.WaitBusy:
+		return wording{"looks busy, though no turn is known to be open", "types nothing meanwhile, and alerts if that lasts", look}
+	case r.Turn != nil && d.Wait != liveness.WaitTurn && d.Wait != "":
+		return wording{"has not taken the last paste", "goes on after waiting for " + string(d.Wait), look}
+	case r.Turn != nil && (!cfg.DirectEvidence || unrecorded(r)):
+		return wording{"is working", "leaves it alone, and alerts if it shows no progress for " + Span(cfg.LongToolCallAlert), "`rouse interrupt {name}` stops it"}
 	case r.Turn != nil:
 		return wording{"is working", "leaves it alone, and sends Escape only if there is no progress {hung}", "`rouse interrupt {name}` stops it"}
 	case d.Wait != "":
@@ -134,6 +140,13 @@ func word(r supervise.Report, watched bool) wording {
 		return wording{"is idle and healthy", "nothing until a message comes", "`rouse send --to {name} TEXT` gives it work"}
 	}
 	return wording{"is " + string(r.State), "leaves it alone", look}
+}
+
+// unrecorded reports whether the agent is of a kind that is never judged hung.
+func unrecorded(r supervise.Report) bool {
+	kind, _ := supervise.KindOf(r.Spec)
+	_, is := kind.(kinds.Unrecorded)
+	return is
 }
 
 func needsPerson(pane liveness.Pane, w wording) wording {

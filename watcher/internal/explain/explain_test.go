@@ -84,3 +84,19 @@ func TestAnExplanationGivesTheEvidenceAndTheNextStep(t *testing.T) {
 		}
 	}
 }
+
+func TestNoEscapeIsPromisedWhereNoneWouldBeSent(t *testing.T) {
+	r := supervise.Report{Turn: &supervise.OpenTurn{ID: "m-1", StartedAt: now, ProgressAt: now}}
+	cfg := config.Default().Monitor.Watcher
+	for wait, want := range map[liveness.Wait]string{
+		liveness.WaitTurn: "sends Escape", liveness.WaitBusy: "alerts if that lasts", liveness.WaitScreen: "the input box to show",
+	} {
+		if r.Decision.Wait = wait; !strings.Contains(Agent(r, true, cfg, now).Next, want) {
+			t.Errorf("waiting for %s, next is %q", wait, Agent(r, true, cfg, now).Next)
+		}
+	}
+	r.Decision.Wait, cfg.DirectEvidence = liveness.WaitTurn, false
+	if next := Agent(r, true, cfg, now).Next; !strings.Contains(next, "alerts if it shows no progress for 1h00m") {
+		t.Errorf("with no direct evidence, next is %q", next)
+	}
+}

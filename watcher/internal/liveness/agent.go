@@ -1,7 +1,6 @@
 package liveness
 
 import (
-	"strings"
 	"time"
 
 	"rouse/daemon/api"
@@ -50,7 +49,7 @@ type Run struct {
 	// is to cure a hang.
 	TypedAt   time.Time `json:"typedAt,omitzero"`
 	EscapedAt time.Time `json:"escapedAt,omitzero"`
-	// BlockedSince is when a paste began to wait for something only a person can end.
+	// BlockedSince is when a paste began to wait for what perhaps only a person can end.
 	BlockedSince time.Time `json:"blockedSince,omitzero"`
 	// StuckSince is since when a paste has lain in the box or on the terminal
 	// with nothing to excuse it.
@@ -59,23 +58,6 @@ type Run struct {
 	Taken time.Time `json:"taken,omitzero"`
 	// Misses counts the pastes in a row that never showed.
 	Misses int `json:"misses,omitempty"`
-}
-
-// watch is what may be forgotten: a new watcher only waits longer for it.
-type watch struct {
-	idleSince, boxSince, unreadSince time.Time
-	aloneSince, suspendedSince       time.Time
-	woken                            bool
-	probedAt, continuedAt            time.Time
-	cpuAtUnread                      time.Duration
-	absences                         int
-	tokens                           string
-	toollessSince                    time.Time
-	// signals and reportedAt are as last read. A change is news, whereas a time
-	// may be from before a step of the clock.
-	signals            Signals
-	reportedAt, drewAt time.Time
-	busy               bool
 }
 
 // Agent decides for one agent. Decide assumes that its action will be taken,
@@ -113,11 +95,13 @@ func (a *Agent) Absorb(hooks, transcript []kinds.Event, now time.Time) {
 
 // Decide judges the agent and picks the next action.
 func (a *Agent) Decide(f Facts, now time.Time) Decision {
+	a.noteStartHeld(now)
 	if d, decided := a.lifecycle(f, now); decided {
 		return d
 	}
 	f.Pane.OutputAt = a.watch.lastOutput(f.Pane.OutputAt, now)
 	a.note(f, now)
+	a.noteReceipt(f, now)
 	if a.watch.absences >= a.Config.AgentDeadThreshold || a.Run.Misses >= a.Config.AgentDeadThreshold {
 		return respawn(TargetAbsent)
 	}
@@ -193,97 +177,6 @@ func (a *Agent) typing(d Decision, now time.Time) Decision {
 		a.Trouble.CompactedAt = now
 	}
 	return d
-}
-
-// Pane sums up the agent's pane.
-func (a *Agent) Pane(f Facts, now time.Time) PaneState {
-	return f.Pane.State(a.Turns.Current() != nil, now)
-}
-
-// note keeps the timers that compare this reading with earlier ones.
-func (a *Agent) note(f Facts, now time.Time) {
-	w, pane := &a.watch, a.Pane(f, now)
-	switch f.Pane.Reading {
-	case ReadAbsent:
-		w.absences++
-	case ReadOK:
-		w.absences = 0
-		if w.unreadSince.IsZero() {
-			w.cpuAtUnread = f.Process.CPU
-		}
-		since(&w.unreadSince, f.Pane.Unread > 0, now)
-	default:
-	}
-	since(&w.aloneSince, f.Order == nil, now)
-	// A probe is unread for a moment, even on a healthy agent.
-	deaf := f.Pane.Unread > 0 && now.Sub(w.unreadSince) >= time.Second
-	since(&w.idleSince, (pane == PaneIdle || pane == PaneTyping) && !deaf, now)
-
-	began := pane == PaneBusy && !w.busy
-	counted := f.Pane.Tokens != "" && f.Pane.Tokens != w.tokens
-	if began || counted || pane == PaneBlocked || a.Files.Signals != w.signals {
-		a.Run.ProgressAt = now
-	}
-	if f.Pane.Reading == ReadOK {
-		w.busy = pane == PaneBusy
-	}
-	if counted {
-		w.tokens = f.Pane.Tokens
-	}
-	w.signals = a.Files.Signals
-	since(&w.toollessSince, f.Process.NoTools, now)
-
-	if t := a.Turns.Pasted(); t != nil && t.Local() {
-		// Work or a dialog, where there was an idle box, is all that shows of it.
-		t.Submitted = t.Submitted || (pane == PaneBusy || pane == PaneBlocked) && f.Pane.Box != kinds.OurText && t.Paste.Enters > 0
-	} else if t != nil && t.Pending() {
-		t.Paste.Verified = t.Paste.Verified || f.Pane.Box == kinds.OurText || strings.Contains(f.Pane.Text, "rouse "+string(t.Frame())+"]")
-		a.noteVerified()
-		// A bare touch is a submit hook too, where there is no payload to go by.
-		if !a.Run.Hooked && a.Files.Signals.PasteReceived.After(t.Paste.At) && !a.Files.Signals.PasteReceived.After(now) {
-			t.Submitted = true
-		}
-	}
-}
-
-// lastOutput returns when the agent last drew, by the clock as it is now.
-func (w *watch) lastOutput(reported, now time.Time) time.Time {
-	if !reported.Equal(w.reportedAt) {
-		w.reportedAt, w.drewAt = reported, earlier(reported, now)
-	}
-	return w.drewAt
-}
-
-// noteVerified moves the anchor to a paste once it has shown.
-func (a *Agent) noteVerified() {
-	t := a.Turns.Pasted()
-	if t != nil && t.Paste.Verified && !t.Paste.Anchored {
-		t.Paste.Anchored = true
-		a.Files.Anchor, a.Run.Misses = t.Paste.At.Truncate(time.Microsecond), 0
-		a.excuse(t.StartedAt.Sub(t.Paste.At))
-	}
-	if t != nil && t.Received {
-		a.Run.Taken = t.Paste.At
-	}
-}
-
-// since keeps *t at the start of the unbroken time for which cond has held.
-func since(t *time.Time, cond bool, now time.Time) {
-	if !cond {
-		*t = time.Time{}
-	} else if t.IsZero() {
-		*t = now
-	}
-}
-
-// lasted reports whether t is set, and at least d ago.
-func lasted(t time.Time, d time.Duration, now time.Time) bool {
-	return !t.IsZero() && now.Sub(t) >= d
-}
-
-// quiet reports whether the agent has been idle, reading its input, for d.
-func (a *Agent) quiet(f Facts, d time.Duration, now time.Time) bool {
-	return f.Pane.Unread == 0 && lasted(a.watch.idleSince, d, now)
 }
 
 func (a *Agent) settle(f Facts, now time.Time) {

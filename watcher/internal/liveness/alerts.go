@@ -34,11 +34,17 @@ func (a *Agent) Alerts(d Decision, now time.Time) Alerts {
 	if d.Wait != WaitDialog && d.Wait != "" && a.Run != nil && lasted(a.Run.BlockedSince, cfg.BlockedQueueAlert, now) {
 		alerts[alert.NeedsPerson] = "a message is waiting for " + string(d.Wait)
 	}
-	if a.looping(now) {
+	if d.Verdict == Waiting && a.Run != nil && lasted(d.Due, cfg.BlockedQueueAlert, now) {
+		alerts[alert.NeedsPerson] = "a respawn is overdue, but the pane cannot be read or is in use"
+	}
+	if a.Down == "" && a.Starts.Failures >= crashLoop {
 		alerts[alert.CrashLoop] = "the agent keeps failing to start; rouse keeps trying"
 	}
 	if call, running := a.OldestCall(); running && lasted(call.StartedAt, cfg.LongToolCallAlert, now) && d.Wait != WaitDialog {
 		alerts[alert.LongToolCall] = fmt.Sprintf("a tool call has run for over %s; it is left alone", cfg.LongToolCallAlert)
+	} else if d.Wait == WaitTurn && len(a.Turns.Open) > 0 && lasted(a.Run.ProgressAt, cfg.LongToolCallAlert, now) {
+		// It is no hang by the rules, or the screen that would show its end is misread.
+		alerts[alert.LongToolCall] = fmt.Sprintf("a turn has shown no progress for over %s; it is left alone", cfg.LongToolCallAlert)
 	}
 	if d.Verdict == Blocked {
 		alerts[alert.RespawnBlocked] = "the agent does not respond, and was respawned too recently to do so again"

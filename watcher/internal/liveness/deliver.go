@@ -1,6 +1,7 @@
 package liveness
 
 import (
+	"slices"
 	"time"
 
 	"rouse/daemon/api"
@@ -17,6 +18,7 @@ const (
 	WaitStopped Wait = "the agent to be started with `rouse up`"
 	WaitStart   Wait = "the agent to start"
 	WaitTurn    Wait = "the open turn to end"
+	WaitBusy    Wait = "the agent to stop looking busy, with no turn open"
 	WaitReceipt Wait = "the agent to take the last paste"
 	WaitDialog  Wait = "a person to answer the dialog"
 	WaitDraft   Wait = "a person to send or clear the draft in the input box"
@@ -27,6 +29,12 @@ const (
 	WaitRetry   Wait = "the back-off after a failed turn"
 	WaitFirst   Wait = "the orchestrator to go first"
 )
+
+// open reports whether the wait rests on a reading of the pane alone, so that
+// nothing but a person may ever end it.
+func (w Wait) open() bool {
+	return w == WaitDraft || w == WaitPerson || w == WaitScreen || w == WaitBusy || w == WaitUnread
+}
 
 const (
 	// enterAgain is the first wait before Enter is repeated. A second Enter that
@@ -74,6 +82,7 @@ func (a *Agent) personActive(f Facts, now time.Time) bool {
 func (a *Agent) work(d Decision, f Facts, held bool, now time.Time) Decision {
 	owed := a.owed(f, now)
 	if d.Action = a.withdraw(f, now); d.Action != DoNothing {
+		d.Wait = WaitTurn
 		return d
 	}
 	if t := a.Turns.Pasted(); t != nil && t.Pending() {
@@ -95,8 +104,7 @@ func (a *Agent) work(d Decision, f Facts, held bool, now time.Time) Decision {
 			d.Wait = WaitDialog
 		}
 	}
-	blocked := d.Wait == WaitDraft || d.Wait == WaitPerson || d.Wait == WaitScreen || d.Wait == WaitDialog && a.queued(f)
-	since(&a.Run.BlockedSince, blocked, now)
+	since(&a.Run.BlockedSince, d.Wait.open() || d.Wait == WaitDialog && a.queued(f), now)
 	switch {
 	case d.Action != DoNothing:
 	case a.shouldDismiss(f, now):
@@ -109,7 +117,7 @@ func (a *Agent) work(d Decision, f Facts, held bool, now time.Time) Decision {
 
 // keyboard returns what keeps rouse from typing at all, or "".
 func (a *Agent) keyboard(f Facts, now time.Time) Wait {
-	switch {
+	switch pane := a.Pane(f, now); {
 	case f.Pane.Dialog != kinds.NoDialog:
 		return WaitDialog
 	case f.Pane.Box == kinds.Draft:
@@ -118,9 +126,11 @@ func (a *Agent) keyboard(f Facts, now time.Time) Wait {
 		return WaitPerson
 	case f.Pane.Unread > 0:
 		return WaitUnread
-	case a.Pane(f, now) == PaneBusy:
+	case pane == PaneBusy && a.Turns.Current() == nil:
+		return WaitBusy
+	case pane == PaneBusy:
 		return WaitTurn
-	case f.Pane.Reading != ReadOK || f.Pane.Box == kinds.NoBox:
+	case pane != PaneIdle && pane != PaneTyping:
 		return WaitScreen
 	}
 	return ""
@@ -261,6 +271,7 @@ func (a *Agent) withdraw(f Facts, now time.Time) Action {
 
 func (a *Agent) shouldDismiss(f Facts, now time.Time) bool {
 	cfg := a.Config.Watcher
-	return cfg.OnDialog == config.DialogDismiss && f.Pane.Dialog == kinds.QuestionDialog && f.Pane.Unread == 0 &&
+	stood := slices.ContainsFunc(a.Gates, func(g Gate) bool { return g.Dialog && lasted(g.Since, cfg.Grace, now) })
+	return stood && cfg.OnDialog == config.DialogDismiss && f.Pane.Dialog == kinds.QuestionDialog && f.Pane.Unread == 0 &&
 		!a.personActive(f, now) && lasted(a.Run.BlockedSince, cfg.Grace, now) && now.Sub(a.Run.TypedAt) >= cfg.Grace
 }

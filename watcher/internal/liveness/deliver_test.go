@@ -15,7 +15,7 @@ func TestPasteGoesOnlyIntoAReadyIdleEmptyBox(t *testing.T) {
 		WaitDraft:  {Reading: ReadOK, Screen: draft},
 		WaitPerson: {Reading: ReadOK, Screen: idle, Viewed: true, InputAt: epoch},
 		WaitUnread: {Reading: ReadOK, Screen: idle, Unread: 1},
-		WaitTurn:   {Reading: ReadOK, Screen: busy},
+		WaitBusy:   {Reading: ReadOK, Screen: busy},
 		WaitScreen: {Screen: idle},
 	} {
 		s := newScene(t)
@@ -211,7 +211,7 @@ func TestNoKeyGoesWhereItCouldDoHarm(t *testing.T) {
 func TestPasteIsNotStuckWhileSomethingElseKeepsItThere(t *testing.T) {
 	for name, excuse := range map[string]func(*scene){
 		"a person typing": func(s *scene) { s.f.Pane.Viewed, s.f.Pane.InputAt = true, s.now },
-		"a turn":          func(s *scene) { s.f.Pane.Working = true },
+		"a turn":          func(s *scene) { s.f.Pane.Working, s.f.Pane.Status = true, kinds.StatusBusy },
 		"the cooldown":    func(s *scene) { s.Files.FreshSpawn, s.Files.Signals = epoch, Signals{} },
 	} {
 		s := ignored(t, ours)
@@ -291,4 +291,61 @@ func TestAgentThatReadsNothingIsNotTakenToHaveEndedItsTurn(t *testing.T) {
 	s.f.Pane.Unread = 0
 	s.expect(second)
 	s.told(api.TurnReceived)
+}
+
+func TestStuckPasteIsTimedOnlyWhileItLiesThereUnexcused(t *testing.T) {
+	for name, c := range map[string]struct {
+		meanwhile func(*scene)
+		restarts  bool
+	}{
+		"a failed reading": {func(s *scene) { s.f.Pane = Pane{} }, false},
+		"unread input":     {func(s *scene) { s.f.Pane.Screen, s.f.Pane.Unread = idle, 1 }, false},
+		"an empty box":     {func(s *scene) { s.show(idle) }, true},
+		"a turn":           {func(s *scene) { s.f.Pane.Working = true }, true},
+		"a dialog":         {func(s *scene) { s.f.Pane.Dialog = kinds.OtherDialog }, true},
+		"a draft":          {func(s *scene) { s.f.Pane.Screen, s.f.Pane.Unread = draft, 1 }, true},
+		"a hold, unseen":   {func(s *scene) { s.f.Pane, s.f.Holds.API = Pane{}, Outage{Since: s.now, Endpoint: "api"} }, true},
+	} {
+		s := ignored(t, ours)
+		s.Files.Signals.Transcript = at(0.1)
+		s.run(100 * second)
+		before := s.f
+		c.meanwhile(s)
+		s.pass()
+		s.f = before
+		s.run(time.Hour)
+		same(t, name, s.d.Reason, PasteStuck)
+		same(t, name+" starts the count over", s.now.After(at(460)), c.restarts)
+	}
+}
+
+func TestTextThatIsNotOursIsNeverStuck(t *testing.T) {
+	s := newScene(t)
+	s.show(ours)
+	s.expect(time.Hour)
+	s = newScene(t)
+	s.Config.Watcher.DirectEvidence = false
+	s.work()
+	s.show(idle)
+	s.f.Pane.Unread = 1
+	s.expect(time.Hour)
+}
+
+func TestEmitWaitsForAParkedTurnUnlessThatIsWithheld(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	s.respawn()
+	s.f.Order, s.f.Emit = &api.Order{}, true
+	s.expect(time.Minute)
+	s.f.Order.Withheld = true
+	s.expect(tick, "0.5 emit")
+}
+
+func TestPasteIsVerifiedByItsHookAlone(t *testing.T) {
+	s := newScene(t)
+	s.paste(busy)
+	s.expect(second)
+	same(t, "anchor", s.Files.Anchor, time.Time{})
+	s.hook(kinds.Submitted)
+	same(t, "anchor", s.Files.Anchor, epoch)
 }

@@ -213,3 +213,60 @@ func TestHoldKeepsBackTheMessageOfAnAgentThatHasNotFailed(t *testing.T) {
 	s.queue()
 	same(t, "wait", s.pass().Wait, WaitHold)
 }
+
+func TestQuestionGetsItsWholeGraceHoweverLongTheQueueWasBlockedBefore(t *testing.T) {
+	s := newScene(t)
+	s.Config.Watcher.OnDialog = "dismiss"
+	s.queue()
+	s.show(draft)
+	s.expect(5 * time.Minute)
+	s.show(kinds.Screen{Dialog: kinds.QuestionDialog})
+	s.expect(200*second, "120.5 dismiss")
+}
+
+func TestLoginErrorIsNewOnlyAfterAFailureOrATurn(t *testing.T) {
+	for name, c := range map[string]struct {
+		mode  Mode
+		story func(*scene)
+		gated bool
+	}{
+		"at a first start":        {Begin, func(*scene) {}, true},
+		"after an idle redraw":    {Resume, func(s *scene) { s.show(idle); s.pass() }, false},
+		"under a busy status":     {Resume, func(s *scene) { s.f.Pane.Working = true; s.expect(second) }, false},
+		"after a failed turn":     {Resume, func(s *scene) { s.line(kinds.Prompted); s.fail(kinds.Transient, "") }, true},
+		"once it has been served": {Begin, func(s *scene) { s.now = at(1); s.line(kinds.Answered) }, false},
+		"once its hold was lifted": {Begin, func(s *scene) {
+			s.Gates, s.Files.Failure, s.f.Holds.Auth.LiftedAt = nil, Marker{At: epoch, Category: kinds.Auth}, at(1)
+		}, false},
+	} {
+		s := newScene(t)
+		s.Launched(c.mode, time.Time{}, s.now)
+		s.f.Pane.LoggedOut = true
+		s.pass()
+		c.story(s)
+		s.show(idle)
+		s.f.Pane.LoggedOut = true
+		same(t, name, s.pass().Reason == AuthExpired, c.gated)
+	}
+}
+
+func TestOnlyAGateThatNoPersonHoldsIsAnOutage(t *testing.T) {
+	all := []Reason{AuthHold, AuthTurnFailure, AuthExpired, APIUnreachable, UsageLimit, NeedsPerson, Frozen, WithinGrace}
+	same(t, "outages", slices.DeleteFunc(all, func(r Reason) bool { return !r.IsOutage() }), []Reason{AuthTurnFailure, AuthExpired, APIUnreachable, UsageLimit})
+}
+
+func TestFreezeOutranksAGateAndAGateAHangAndAHangTheLadder(t *testing.T) {
+	s := hanging(t)
+	s.expect(899 * second)
+	s.now, s.Files.Anchor, s.Files.Signals = at(900), at(500), s.watch.signals
+	s.Files.Signals.Transcript, s.watch.signals.Transcript = epoch, epoch
+	s.f.Pane.Viewed, s.f.Pane.InputAt = true, s.now
+	s.is(Healthy, NeedsPerson)
+	s.f.Pane.Viewed, s.Gates = false, nil
+	s.is(Interrupt, TurnHung)
+	s.show(asking)
+	s.f.Pane.Unread = 1
+	s.pass()
+	s.show(draft)
+	s.expect(time.Minute, "20 frozen")
+}

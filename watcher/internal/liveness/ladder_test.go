@@ -165,3 +165,19 @@ func TestAnsweredPasteKeepsItsAnchor(t *testing.T) {
 	s.expect(200 * second)
 	s.is(Healthy, SignalPastPaste)
 }
+
+func TestEachUnansweredPasteToAnIdlePaneCountsOnceUntilTheGuardEscalates(t *testing.T) {
+	s := newScene(t)
+	for n := 1; n <= 5; n++ {
+		s.Files.Anchor = s.now
+		s.expect(100 * second)
+		s.restart()
+		s.expect(300 * second)
+		s.restart()
+		s.expect(second)
+		same(t, "overrides", s.Files.Overrides, n)
+	}
+	s.Files.Anchor = s.now
+	s.expect(time.Hour, "300 dead-threshold")
+	same(t, "guard", s.d.Guard, Escalate)
+}

@@ -225,10 +225,9 @@ func (a *Agent) backOff(now time.Time) {
 	}
 }
 
-// looping reports whether starts keep failing, and forgets that once one holds.
-func (a *Agent) looping(now time.Time) bool {
+// noteStartHeld forgets the failed starts once one has lasted, or was served.
+func (a *Agent) noteStartHeld(now time.Time) {
 	if a.Run != nil && !a.Run.ReadyAt.IsZero() && (lasted(a.Run.ReadyAt, lasting, now) || a.Trouble.ServedAt.After(a.Run.ReadyAt)) {
 		a.Starts = Starts{}
 	}
-	return a.Down == "" && a.Starts.Failures >= crashLoop
 }

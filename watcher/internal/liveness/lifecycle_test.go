@@ -196,5 +196,15 @@ func TestEndlessKillsSoonAfterReadyBackOffInTheEnd(t *testing.T) {
 		s.Run.ReadyAt = s.now
 		s.Ended(ProcessExited, Exit{}, s.now)
 	}
-	same(t, "alerts", s.looping(s.now), true)
+	s.alerts(alert.CrashLoop)
+}
+
+func TestStartThatIsServedHasHeld(t *testing.T) {
+	s := newScene(t)
+	s.Starts.Failures = crashLoop
+	s.expect(second)
+	s.alerts(alert.CrashLoop)
+	s.line(kinds.Answered)
+	s.pass()
+	s.alerts()
 }

@@ -52,15 +52,24 @@ func (a *Agent) noteService(event kinds.Event, now time.Time) {
 }
 
 // passes reports whether failures of this category end by themselves.
-func passes(c kinds.Category) bool {
-	return c != kinds.ContextFull && c != kinds.Config && c != kinds.Conversation
+func passes(c kinds.Category) bool { return remedies[c] == nil }
+
+// remedies are tried in this order, one for each failure in a row. The count
+// stands until a turn succeeds, so they never loop.
+var remedies = map[kinds.Category][]Remedy{
+	kinds.ContextFull:  {CompactOnce, FreshSession},
+	kinds.Config:       {RestartOnce},
+	kinds.Conversation: {RestartOnce},
 }
 
-// mark records a failure, and when to try again.
+// mark records a failure, its remedy, and when to try again.
 func (a *Agent) mark(end *turns.End, now time.Time) {
 	failure := end.Failure
 	if a.Trouble.Category != failure.Category {
 		a.Trouble.Category, a.Trouble.Count = failure.Category, 0
+	}
+	if left := remedies[failure.Category]; a.Trouble.Count < len(left) {
+		a.Trouble.Remedy = left[a.Trouble.Count]
 	}
 	a.Trouble.Count++
 	a.Run.OldError = false
@@ -82,16 +91,7 @@ func (a *Agent) failed(t *turns.Turn, now time.Time) {
 	failure := t.End.Failure
 	a.mark(t.End, now)
 	a.Trouble.Emitted = a.Trouble.Emitted || t.Origin == turns.FromEmit
-	remedies := []Remedy{RestartOnce}
-	if failure.Category == kinds.ContextFull {
-		remedies = []Remedy{CompactOnce, FreshSession}
-	}
-	switch {
-	case passes(failure.Category):
-	case a.Trouble.Count <= len(remedies):
-		a.Trouble.Remedy = remedies[a.Trouble.Count-1]
-	default:
-		// The count stands until a turn succeeds, so the remedies never loop.
+	if !passes(failure.Category) && a.Trouble.Count > len(remedies[failure.Category]) {
 		a.Turns.Fail(t, "the model's API rejects its turn ("+string(failure.Category)+"): "+failure.Text, now)
 		return
 	}

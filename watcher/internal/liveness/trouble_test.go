@@ -194,3 +194,52 @@ func TestFailedEmitKeepsTheOutageInView(t *testing.T) {
 	s.fail(kinds.Transient, "")
 	same(t, "emits", s.Member(s.f).Emits, true)
 }
+
+func TestDeathJustAfterAFullContextSkipsNoRemedy(t *testing.T) {
+	s := newScene(t)
+	dieFull := func() {
+		s.work()
+		s.Absorb([]kinds.Event{{Kind: kinds.Failed, Failure: kinds.Failure{Category: kinds.ContextFull}}}, nil, s.now)
+		s.respawn()
+	}
+	dieFull()
+	same(t, "action", s.d.Action, Compact)
+	s.now = s.now.Add(keyGap)
+	dieFull()
+	same(t, "mode", s.Run.Mode, Replace)
+}
+
+func TestEachAuthFailureRenewsItsGate(t *testing.T) {
+	s := refused(t)
+	s.expect(500 * second)
+	s.f.Holds.Auth.Trier, s.f.Holds.Auth.TrialAt = s.Name, s.now
+	s.work()
+	s.fail(kinds.Auth, "")
+	same(t, "the ceiling", s.pass().Due.Round(second), at(1100))
+}
+
+func TestLimitThatNamesNoResetIsAGateForItsBackOff(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	for _, wait := range []float64{10, 20} {
+		s.fail(kinds.UsageLimit, "rate limit")
+		s.is(Healthy, UsageLimit)
+		s.expect(time.Duration(wait)*second+tick, fmt.Sprint(wait+0.5, " deliver"))
+		s.take()
+	}
+}
+
+func TestOtherFailedTurnsLeaveTheLadderInForce(t *testing.T) {
+	for _, category := range []kinds.Category{kinds.Transient, kinds.Transport, kinds.ContextFull, kinds.Config, kinds.Conversation} {
+		s := ignored(t, busy)
+		s.Files.Failure = Marker{At: epoch, Category: category, RetryAt: at(3600)}
+		s.expect(time.Hour, "270.5 resubmit:nothing", "300 dead-threshold")
+	}
+}
+
+func TestFailedTurnThatWasCancelledIsNotContinuedAfterTheHold(t *testing.T) {
+	s := refused(t)
+	s.Turns.Obey(api.Order{}, s.now)
+	s.f.Order, s.f.Holds = nil, Holds{Auth: Outage{LiftedAt: at(1)}}
+	s.expect(time.Minute)
+}

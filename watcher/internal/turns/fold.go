@@ -48,7 +48,7 @@ func (l *Ledger) prompted(event kinds.Event) {
 		t.Paste.Verified = true
 		if t.Prompt != event.Prompt {
 			// It was queued behind another turn, whose end is not its own.
-			t.End = nil
+			t.End, t.Stops = nil, 0
 		}
 	} else if t = l.sameTurn(event); t == nil {
 		if slices.Contains(l.Settled, event.Prompt) {
@@ -116,7 +116,7 @@ func (l *Ledger) about(event kinds.Event) []*Turn {
 	if t == nil {
 		t = l.start(FromAgent, event.At)
 	}
-	t.Submitted, t.Prompt, t.End = true, event.Prompt, nil
+	t.Submitted, t.Prompt, t.End, t.Stops = true, event.Prompt, nil, 0
 	return []*Turn{t}
 }
 

@@ -19,7 +19,7 @@ var (
 	}
 	lineKinds = map[string]kinds.EventKind{
 		"USER": kinds.Prompted, "CALL": kinds.CallBegan, "RESULT": kinds.CallRecorded, "ANSWER": kinds.Answered,
-		"CLOSED": kinds.Closed, "ERROR": kinds.Failed, "ESCAPE": kinds.Interrupted, "REFUSED": kinds.Refused,
+		"CLOSED": kinds.Closed, "ERROR": kinds.Failed, "ESCAPE": kinds.Interrupted, "REFUSED": kinds.Refused, "BACK": kinds.SentBack,
 	}
 	views = map[string]View{
 		"busy": {Box: kinds.EmptyBox}, "idle": {Idle: true, Box: kinds.EmptyBox}, "quiet": {Idle: true, Box: kinds.EmptyBox, Quiet: true},
