@@ -71,6 +71,10 @@ func (c Client) clean(err error) error {
 	}
 	if refused, is := errors.AsType[*gotgbot.TelegramError](err); is {
 		refusal := RefusalError{Code: refused.Code}
+		if refused.Description == "Logged out" {
+			// It comes as a 400, but is about the bot and not about this request.
+			refusal.Code = http.StatusUnauthorized
+		}
 		if p := refused.ResponseParams; p != nil {
 			refusal.Wait = time.Duration(min(p.RetryAfter, int64(maxAskedWait.Seconds()))) * time.Second
 		}
@@ -129,12 +133,23 @@ type Update struct {
 
 // Message has no Text if it is a picture, a file or the like.
 type Message struct {
-	ID        int64           `json:"message_id"`
-	From      Peer            `json:"from"`
-	Chat      Peer            `json:"chat"`
-	Text      string          `json:"text,omitempty"`
+	ID      int64    `json:"message_id"`
+	From    Peer     `json:"from"`
+	Chat    Peer     `json:"chat"`
+	Text    string   `json:"text,omitempty"`
+	ReplyTo *Message `json:"reply_to_message,omitempty"`
+	Quote   *Quote   `json:"quote,omitempty"`
+	// With either of these, somebody else chose the words.
 	Forwarded json.RawMessage `json:"forward_origin,omitempty"`
-	ReplyTo   *Message        `json:"reply_to_message,omitempty"`
+	ViaBot    json.RawMessage `json:"via_bot,omitempty"`
+	// With either of these, it only tells of a change to the chat.
+	Pinned     json.RawMessage `json:"pinned_message,omitempty"`
+	AutoDelete json.RawMessage `json:"message_auto_delete_timer_changed,omitempty"`
+}
+
+// Quote is the part of an earlier message that a reply has picked out.
+type Quote struct {
+	Text string `json:"text"`
 }
 
 // Press is a tap on a Button.

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -62,5 +64,22 @@ func TestAccountsFollowTheFileButNotAMistakeInIt(t *testing.T) {
 		if owners := accounts().Owners(OnTelegram); fmt.Sprint(owners, mistakes) != step[1] {
 			t.Errorf("after %q: got %v and %d mistakes, want %s", step[0], owners, mistakes, step[1])
 		}
+	}
+}
+
+func TestAccountsAreReadOnceTheFileCanBeOpenedAgain(t *testing.T) {
+	mistakes := 0
+	accounts := mustLoad(t, "accounts: {a: {role: owner, telegram: 1}}", nil).FollowAccounts(func(error) { mistakes++ })
+	var limit syscall.Rlimit
+	if err := errors.Join(os.WriteFile("config.yaml", []byte("accounts:"), 0o600), syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit),
+		syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max})); err != nil {
+		t.Fatal(err)
+	}
+	meanwhile := len(accounts()) + len(accounts())
+	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	if after := len(accounts()); meanwhile != 2 || after != 0 || mistakes != 1 {
+		t.Errorf("got %d accounts in two calls with no descriptor, %d afterwards, and %d warnings", meanwhile, after, mistakes)
 	}
 }

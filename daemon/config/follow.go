@@ -1,6 +1,8 @@
 package config
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"sync"
 )
@@ -9,26 +11,42 @@ import (
 // now, so that a removed sender loses all rights without a restart. A file with a
 // mistake changes nothing; unusable hears of it once.
 func (c Config) FollowAccounts(unusable func(error)) func() Accounts {
-	type version struct{ saved, size int64 }
 	var mu sync.Mutex
-	var read version
+	var read, told fileVersion
 	return func() Accounts {
 		mu.Lock()
 		defer mu.Unlock()
-		info, err := os.Stat(c.file)
 		// An editor that saves may leave the file missing or empty for a moment.
-		if err != nil || info.Size() == 0 {
+		now := versionOf(c.file)
+		if now.size == 0 || now == read {
 			return c.Accounts
 		}
-		if now := (version{info.ModTime().UnixNano(), info.Size()}); now != read {
+		fresh := defaults()
+		err := fresh.readFile(c.file)
+		if versionOf(c.file) != now {
+			return c.Accounts
+		}
+		// A file that could not be opened may open next time, and still be the same version.
+		if _, unread := errors.AsType[*fs.PathError](err); !unread {
 			read = now
-			fresh := defaults()
-			if err := fresh.readFile(c.file); err != nil {
-				unusable(err)
-			} else {
-				c.Accounts = fresh.Accounts
-			}
+		}
+		if err == nil {
+			c.Accounts = fresh.Accounts
+		} else if told != now {
+			told = now
+			unusable(err)
 		}
 		return c.Accounts
 	}
+}
+
+type fileVersion struct{ saved, size int64 }
+
+// versionOf is zero for a file that is not there.
+func versionOf(path string) fileVersion {
+	info, err := os.Stat(path)
+	if err != nil {
+		return fileVersion{}
+	}
+	return fileVersion{info.ModTime().UnixNano(), info.Size()}
 }

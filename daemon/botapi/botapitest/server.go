@@ -50,6 +50,8 @@ type Server struct {
 	early      int
 	silent     bool
 	forgetful  bool
+	hasty      bool
+	loggedOut  bool
 	idle       int
 	pressed    int
 }
@@ -138,6 +140,13 @@ func (s *Server) Silence(on bool) { s.change(func() { s.silent = on }) }
 // with that offset had arrived.
 func (s *Server) LoseConfirmations() { s.change(func() { s.forgetful = true }) }
 
+// Hasten gives the next poll one update at most, as Telegram does within half a
+// second of another poll with the same offset.
+func (s *Server) Hasten() { s.change(func() { s.hasty = true }) }
+
+// LogOut refuses every send for as long as it is on, as after a call of logOut.
+func (s *Server) LogOut(on bool) { s.change(func() { s.loggedOut = on }) }
+
 // Renumber is the random choice of ids after a quiet week.
 func (s *Server) Renumber(next int64) { s.change(func() { s.lastID = next - 1 }) }
 
@@ -211,6 +220,9 @@ func (s *Server) getUpdates(r *http.Request) response {
 		if !s.forgetful {
 			s.updates = slices.Clone(due)
 		}
+		if s.hasty && len(due) > 0 {
+			due, s.hasty = due[:1], false
+		}
 		if len(due) == 0 && wait > 0 && !waited {
 			waited = true
 			s.idle++
@@ -232,6 +244,8 @@ func (s *Server) sendMessage(r *http.Request) response {
 		reply := refusal(http.StatusTooManyRequests, "retry later")
 		reply.Parameters = map[string]int{"retry_after": int((s.quietUntil.Sub(m.At) + time.Second - 1) / time.Second)}
 		return reply
+	case s.loggedOut:
+		return response{Code: http.StatusBadRequest, Description: "Logged out"}
 	case s.blocked[m.Chat]:
 		return refusal(http.StatusForbidden, "bot was blocked by the user")
 	case strings.TrimSpace(m.Text) == "" || !utf8.ValidString(m.Text) || len(utf16.Encode([]rune(m.Text))) > 4096:

@@ -72,10 +72,11 @@ func TestParkedTurnIsJudgedAfreshOnceTheConnectEnds(t *testing.T) {
 		state     api.State
 		reason    string
 	}{
-		"a new message":    {func(c chat) { c.bot.Say(member, "never mind") }, api.Interrupted, "a newer message"},
-		"a stop":           {func(c chat) { c.bot.Say(member, "/stop") }, api.Interrupted, "stopped"},
-		"another's word":   {func(c chat) { c.bot.Say(owner, "hello") }, api.Received, ""},
-		"a removed sender": {func(c chat) { c.configure(onlyOwner) }, api.Failed, "no longer has an account"},
+		"a new message":               {func(c chat) { c.bot.Say(member, "never mind") }, api.Interrupted, "a newer message"},
+		"a stop":                      {func(c chat) { c.bot.Say(member, "/stop") }, api.Interrupted, "stopped"},
+		"a stop behind a short batch": {func(c chat) { c.bot.Hasten(); c.bot.Say(stranger, "hello"); c.bot.Say(member, "/stop") }, api.Interrupted, "stopped"},
+		"another's word":              {func(c chat) { c.bot.Say(owner, "hello") }, api.Received, ""},
+		"a removed sender":            {func(c chat) { c.configure(onlyOwner) }, api.Failed, "no longer has an account"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := chatting(t, setup{})

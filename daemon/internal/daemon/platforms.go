@@ -37,11 +37,11 @@ func (d *daemon) addPlatforms() (err error) {
 	return nil
 }
 
-func (d *daemon) announceBoot(context.Context) error {
+func (d *daemon) announceBoot(ctx context.Context) error {
 	host, _ := os.Hostname()
 	text := fmt.Sprintf("rouse %s has started on %s.", home.Version, host)
 	if d.boot.ID > 1 && d.boot.LastPause == nil {
 		text += " The daemon before it did not stop cleanly."
 	}
-	return d.platforms.Announce(text, time.Now())
+	return d.platforms.Announce(ctx, text, time.Now())
 }

@@ -18,6 +18,7 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/internal/platform"
+	"rouse/daemon/internal/retry"
 )
 
 const (
@@ -32,6 +33,9 @@ const (
 	pingInterval = 10 * time.Second
 	setupLimit   = 10 * time.Second
 )
+
+// errOverStreamLimit means that the stream's limit was lowered during a session.
+var errOverStreamLimit = &jetstream.APIError{ErrorCode: 10054}
 
 // subject is rouse.KIND.TO.FROM.
 func subject(kind string, to, from api.HostName) string {
@@ -198,7 +202,8 @@ func (f *Fleet) receive(s *session, inbox platform.Inbox) error {
 		_, _ = fmt.Sscanf(m.Headers().Get(partHeader), "%d/%d", &p.Index, &p.Count) // Without it, the letter is whole.
 		if from, named := senderOf(m.Subject()); named {
 			if whole, done := parts.add(from, p); done {
-				err = f.read(s.ctx, inbox, from, whole)
+				// Its earlier parts are acknowledged, so a new session would not bring it again.
+				err = retry.Until(s.ctx, f.log, "store a letter", func() error { return f.read(s.ctx, inbox, from, whole) })
 			}
 		}
 		if err == nil {
@@ -217,22 +222,28 @@ func (f *Fleet) keepChasing(s *session) error {
 		hosts, err := f.unsettled()
 		for _, host := range hosts {
 			if first || f.reachable(s, host.Name) {
-				err = errors.Join(err, f.chase(host.Name))
+				err = errors.Join(err, retry.Until(s.ctx, f.log, "ask another host about its messages", func() error { return f.chase(host.Name) }))
 			}
 		}
 		if err != nil {
 			return err
 		}
-		select {
-		case <-s.ctx.Done():
+		if !retry.Sleep(s.ctx, f.recheck) {
 			return nil
-		case <-time.After(f.recheck):
 		}
 	}
 }
 
-// Send waits for a session, and publishes the letter in as many parts as the
-// server's payload limit asks for.
+// partSize is the most of a letter that both the server and the stream take at once.
+func (s *session) partSize() int {
+	limit := int(s.conn.MaxPayload())
+	if own := int(s.stream.CachedInfo().Config.MaxMsgSize); own > 0 {
+		limit = min(limit, own)
+	}
+	return max(headerRoom, limit-headerRoom)
+}
+
+// Send waits for a session, and publishes the letter in parts that fit.
 func (a adapter) Send(ctx context.Context, p platform.Parcel) error {
 	var s *session
 	err := a.linked.Await(ctx, struct{}{}, func() (bool, error) {
@@ -247,11 +258,14 @@ func (a adapter) Send(ctx context.Context, p platform.Parcel) error {
 	if err != nil {
 		return err
 	}
-	parts := slices.Collect(slices.Chunk([]byte(p.Body), max(headerRoom, int(s.conn.MaxPayload())-headerRoom)))
+	size := s.partSize()
+	parts := slices.Collect(slices.Chunk([]byte(p.Body), size))
+	// The id names the size, or parts cut for two limits could be joined into one letter.
+	id := fmt.Sprintf("%s.%s.%d#", a.self, p.Key, size)
 	for i, data := range parts {
 		m := &nats.Msg{Subject: subject("mail", api.HostName(p.Room), a.self), Data: data, Header: nats.Header{partHeader: {fmt.Sprintf("%d/%d", i, len(parts))}}}
-		if _, err := s.js.PublishMsg(s.ctx, m, jetstream.WithMsgID(string(a.self)+"."+p.Key+"#"+strconv.Itoa(i))); err != nil {
-			if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		if _, err := s.js.PublishMsg(s.ctx, m, jetstream.WithMsgID(id+strconv.Itoa(i))); err != nil {
+			if errors.Is(err, jetstream.ErrNoStreamResponse) || errors.Is(err, errOverStreamLimit) {
 				s.end(err)
 			}
 			return err

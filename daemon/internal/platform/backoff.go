@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"rouse/daemon/internal/retry"
 )
 
 const longestBackoff = time.Minute
@@ -32,12 +33,5 @@ func (b *Backoff) Wait(ctx context.Context, err error) {
 	}
 	b.last = min(max(2*b.last, b.First), longestBackoff)
 	throttled, _ := errors.AsType[ThrottledError](err)
-	sleep(ctx, max(b.last, throttled.Wait))
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+	retry.Sleep(ctx, max(b.last, throttled.Wait))
 }

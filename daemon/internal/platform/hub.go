@@ -14,6 +14,7 @@ import (
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/events"
 	"rouse/daemon/internal/recovery"
+	"rouse/daemon/internal/retry"
 	"rouse/daemon/internal/store"
 	"rouse/daemon/internal/turns"
 )
@@ -193,11 +194,11 @@ func (h *Hub) turnEnded(tx *db.Tx, agent api.AgentName, turn turns.Turn) error {
 }
 
 // Announce tells the owners of a boot, unless it closely follows another.
-func (h *Hub) Announce(text string, now time.Time) error {
+func (h *Hub) Announce(ctx context.Context, text string, now time.Time) error {
 	if len(h.links) == 0 {
 		return nil
 	}
-	return h.DB.WithWriteLock(func(tx *db.Tx) error {
+	return retry.Write(ctx, h.DB, h.Log, "announce the boot", func(tx *db.Tx) error {
 		last, err := db.Value[db.Time](tx, "SELECT at FROM announced")
 		if err == nil {
 			_, err = tx.Exec("REPLACE INTO announced (id, at) VALUES (1, ?)", db.Time(now))

@@ -13,6 +13,7 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/retry"
 )
 
 // request is an Inbound whose sender has an account.
@@ -57,7 +58,7 @@ func (l *link) Take(ctx context.Context, in Inbound) error {
 		return err
 	}
 	text := then(ctx)
-	return l.hub.DB.WithWriteLock(func(tx *db.Tx) error { return r.say(tx, text) })
+	return retry.Write(ctx, l.hub.DB, l.log, "store the reply to a command", func(tx *db.Tx) error { return r.say(tx, text) })
 }
 
 func named(name string) bool {

@@ -10,6 +10,7 @@ import (
 	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/retry"
 )
 
 // lastChance is how long a send may go on into the pause. One that is cut off
@@ -41,10 +42,8 @@ func (l *link) reply(tx *db.Tx, reader config.Sender, r Reply) error {
 // deliver empties the outbox, now and after each Post.
 func (l *link) deliver(ctx context.Context) {
 	backoff := Backoff{Log: l.log, What: "the platform cannot send", First: l.hub.Retry}
-	// done is a parcel that is sent, but that a full disk may keep in the outbox.
-	var done string
 	for ctx.Err() == nil {
-		more, err := l.deliverNext(ctx, &done)
+		more, err := l.deliverNext(ctx)
 		if err != nil {
 			backoff.Wait(ctx, err)
 			continue
@@ -58,7 +57,7 @@ func (l *link) deliver(ctx context.Context) {
 	}
 }
 
-func (l *link) deliverNext(ctx context.Context, done *string) (more bool, err error) {
+func (l *link) deliverNext(ctx context.Context) (more bool, err error) {
 	var notBefore time.Time
 	p, err := db.Read(l.hub.DB, func(q db.Querier) (Parcel, error) {
 		p, _, err := db.One(q, func(p *Parcel) []any {
@@ -69,12 +68,10 @@ func (l *link) deliverNext(ctx context.Context, done *string) (more bool, err er
 	if p.Key == "" {
 		return false, err
 	}
-	if sleep(ctx, time.Until(notBefore)); ctx.Err() != nil {
+	if !retry.Sleep(ctx, time.Until(notBefore)) {
 		return false, nil
 	}
-	if *done != p.Key {
-		err = l.attempt(ctx, p)
-	}
+	err = l.attempt(ctx, p)
 	if throttled, is := errors.AsType[ThrottledError](err); is {
 		return true, errors.Join(err, l.hub.DB.WithWriteLock(func(tx *db.Tx) error {
 			return tx.Guarded("UPDATE outbox SET not_before = ? WHERE id = ?", db.Time(time.Now().Add(throttled.Wait)), db.ParseID(p.Key))
@@ -83,15 +80,16 @@ func (l *link) deliverNext(ctx context.Context, done *string) (more bool, err er
 	if err != nil {
 		return true, err
 	}
-	*done = p.Key
-	return true, l.hub.DB.WithWriteLock(func(tx *db.Tx) error { return tx.Guarded("DELETE FROM outbox WHERE id = ?", db.ParseID(p.Key)) })
+	return true, retry.Write(ctx, l.hub.DB, l.log, "store that a parcel has gone", func(tx *db.Tx) error {
+		return tx.Guarded("DELETE FROM outbox WHERE id = ?", db.ParseID(p.Key))
+	})
 }
 
 // attempt returns nil once the parcel needs no other.
 func (l *link) attempt(ctx context.Context, p Parcel) error {
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { sleep(sending, lastChance); cancel() })()
+	defer context.AfterFunc(ctx, func() { retry.Sleep(sending, lastChance); cancel() })()
 	var err error = RejectedError{Code: "no-account"}
 	if _, bound := l.hub.Accounts().Of(l.Name(), p.Reader); bound || p.Reader == "" {
 		err = l.Send(sending, p)

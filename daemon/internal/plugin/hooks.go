@@ -11,6 +11,7 @@ import (
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/retry"
 )
 
 type hook string
@@ -171,12 +172,19 @@ func (r *Registry) runHooks(ctx context.Context, p *plugin) error {
 			if err != nil || e.row == 0 {
 				return false, err
 			}
-			if err := p.runHook(lingering, e.event); err != nil && lingering.Err() != nil {
-				break
-			} else if err != nil {
+			switch err := p.runHook(lingering, e.event); {
+			case err != nil && lingering.Err() != nil:
+				return true, nil
+			case retry.Passing(err): // It never started.
+				return false, err
+			case err != nil:
 				p.failed(string(e.Type)+" hook", fmt.Errorf("event %s: %w", e.ID, err))
 			}
-			if err := r.DB.WithWriteLock(func(tx *db.Tx) error { return tx.Guarded("DELETE FROM plugin_events WHERE id = ?", e.row) }); err != nil {
+			err = retry.Write(ctx, r.DB, p.log, "store that a hook has run", func(tx *db.Tx) error {
+				_, err := tx.Exec("DELETE FROM plugin_events WHERE id = ?", e.row)
+				return err
+			})
+			if err != nil {
 				return false, err
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/daemon/internal/retry"
 	"rouse/daemon/proc"
 )
 
@@ -36,8 +37,17 @@ type launcher struct {
 	output     io.Writer
 }
 
+// lossy drops what the disk has no room for. A failed write would close the pipe,
+// and so kill the program with its next line.
+type lossy struct{ log io.Writer }
+
+func (l lossy) Write(p []byte) (int, error) {
+	_, _ = l.log.Write(p)
+	return len(p), nil
+}
+
 func newLauncher(h home.Home, name api.PluginName, dir string) launcher {
-	l := launcher{code: dir, data: h.Path("plugin-data", string(name)), output: home.RotatingFile(h.Path("log", "plugins", string(name)+".log"))}
+	l := launcher{code: dir, data: h.Path("plugin-data", string(name)), output: lossy{home.RotatingFile(h.Path("log", "plugins", string(name)+".log"))}}
 	// A plugin gets none of the daemon's tokens, and finds the rouse that belongs to it.
 	login := proc.Env(os.Environ()).Login()
 	self, _ := os.Executable()
@@ -112,7 +122,7 @@ func startGuard() (group int, release func(), err error) {
 
 // supervise keeps the plugin's service running until ctx ends.
 func (p *plugin) supervise(ctx context.Context, backoff time.Duration) {
-	for wait := time.Duration(0); pause(ctx, wait); {
+	for wait := time.Duration(0); retry.Sleep(ctx, wait); {
 		began := time.Now()
 		err := p.run(ctx, p.Service, nil, func(pid int) { p.servicePID.Store(int64(pid)) })
 		if p.servicePID.Store(0); ctx.Err() != nil {
@@ -132,13 +142,4 @@ func nextWait(last, first, ran time.Duration) time.Duration {
 		return first
 	}
 	return min(max(2*last, first), maxBackoff)
-}
-
-// pause waits, and reports whether ctx has outlasted the wait.
-func pause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	return ctx.Err() == nil
 }

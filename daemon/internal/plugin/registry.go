@@ -21,6 +21,7 @@ import (
 	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/events"
+	"rouse/daemon/internal/retry"
 )
 
 // Parts is what a Registry works with.
@@ -142,29 +143,31 @@ func (r *Registry) Reconcile(ctx context.Context) error {
 func (r *Registry) Serve(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
-	hearsAlerts := false
 	for _, p := range r.plugins() {
 		if p.active() && p.Service != "" {
 			running.Go(func() { p.supervise(ctx, r.Backoff) })
 		}
+	}
+	if r.loaded.Load() == nil {
+		return nil
+	}
+	// Rebuild may have failed to store them, and no event is queued without them.
+	if err := retry.Until(ctx, r.Log, "store the plugins' hooks", func() error { return r.subscribe(r.plugins()) }); err != nil {
+		return err
+	}
+	hearsAlerts := false
+	for _, p := range r.plugins() {
 		if p.active() && len(p.hooks()) > 0 {
-			running.Go(func() { r.persist(ctx, "run a plugin's hooks", func() error { return r.runHooks(ctx, p) }) })
+			running.Go(func() {
+				_ = retry.Until(ctx, p.log, "run a plugin's hooks", func() error { return r.runHooks(ctx, p) })
+			})
 			hearsAlerts = hearsAlerts || p.OnAlert != ""
 		}
 	}
-	if hearsAlerts {
-		r.persist(ctx, "queue alerts for plugins", func() error { return r.alerts.Follow(ctx, r.queueAlerts) })
+	if !hearsAlerts {
+		return nil
 	}
-	return nil
-}
-
-// persist repeats work, which only the end of ctx should end.
-func (r *Registry) persist(ctx context.Context, what string, work func() error) {
-	for wait := time.Duration(0); pause(ctx, wait); wait = nextWait(wait, r.Backoff, 0) {
-		if err := work(); ctx.Err() == nil {
-			r.Log.Error("cannot "+what+" yet", zap.Error(err))
-		}
-	}
+	return retry.Until(ctx, r.Log, "queue alerts for plugins", func() error { return r.alerts.Follow(ctx, r.queueAlerts) })
 }
 
 // Change changes the shelf, and asks for the restart that applies it.

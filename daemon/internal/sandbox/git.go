@@ -19,7 +19,16 @@ import (
 // git runs git in dir, with none of the repository's hooks or monitors: making
 // a sandbox must not run what an agent wrote there.
 func git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", dir, "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args)...)
+	return runGit(ctx, []string{"-C", dir}, args)
+}
+
+// inRepo names the git directory outright, as safe.bareRepository may demand.
+func (o Origin) inRepo(ctx context.Context, args ...string) (string, error) {
+	return runGit(ctx, []string{"-C", o.Repo, "--git-dir", o.Repo}, args)
+}
+
+func runGit(ctx context.Context, place, args []string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", slices.Concat(place, []string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args)...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") })
 	// Or it would go on beside the next daemon's repair.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -47,6 +56,10 @@ type Origin struct {
 func Locate(ctx context.Context, dir string) (Origin, error) {
 	out, err := git(ctx, dir, "rev-parse", "--path-format=absolute", "--git-common-dir", "HEAD", "--show-prefix")
 	field := strings.Split(out, "\n")
+	if field[0] == "--path-format=absolute" {
+		// Git repeats an option that it does not know.
+		return Origin{}, api.Errorf(api.Invalid, "a worktree needs git 2.31 or later")
+	}
 	if err != nil || len(field) != 3 {
 		return Origin{}, api.Errorf(api.Invalid, "a worktree needs a git repository with a commit, and %s is in none (%v)", dir, err)
 	}
@@ -89,24 +102,30 @@ func (w worktree) repair(ctx context.Context, used bool) error {
 
 // add checks the branch out at path, and makes the branch first if it is missing.
 func (w worktree) add(ctx context.Context, path string, options ...string) error {
-	if !w.hasBranch(ctx) {
-		if _, err := git(ctx, w.Repo, "branch", "--no-track", w.branch, w.Base); err != nil {
-			return err
-		}
+	has, err := w.hasBranch(ctx)
+	if err == nil && !has {
+		_, err = w.inRepo(ctx, "branch", "--no-track", w.branch, w.Base)
+	}
+	if err != nil {
+		return err
 	}
 	// Twice, for an entry that an interrupted add has left locked.
-	_, err := git(ctx, w.Repo, slices.Concat([]string{"worktree", "add", "--force", "--force"}, options, []string{path, w.branch})...)
+	_, err = w.inRepo(ctx, slices.Concat([]string{"worktree", "add", "--force", "--force"}, options, []string{path, w.branch})...)
 	return err
 }
 
-func (w worktree) hasBranch(ctx context.Context) bool {
-	_, err := git(ctx, w.Repo, "show-ref", "--verify", "--quiet", "refs/heads/"+w.branch)
-	return err == nil
+// hasBranch takes no failure of git for a no, since the branch may hold work.
+func (w worktree) hasBranch(ctx context.Context) (bool, error) {
+	if _, err := os.Stat(w.Repo); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	found, err := w.inRepo(ctx, "for-each-ref", "--count=1", "refs/heads/"+w.branch)
+	return found != "", err
 }
 
 // relink ties files that git has lost track of to the repository again.
 func (w worktree) relink(ctx context.Context) error {
-	_, _ = git(ctx, w.Repo, "worktree", "repair", w.path)
+	_, _ = w.inRepo(ctx, "worktree", "repair", w.path)
 	if (worktree{Origin: Origin{Repo: w.Repo}, path: w.path}).inspect(ctx) == nil {
 		return nil
 	}
@@ -118,7 +137,7 @@ func (w worktree) relink(ctx context.Context) error {
 	if err := errors.Join(os.Rename(filepath.Join(donor, ".git"), filepath.Join(w.path, ".git")), os.Remove(donor)); err != nil {
 		return err
 	}
-	_, err := git(ctx, w.Repo, "worktree", "repair", w.path)
+	_, err := w.inRepo(ctx, "worktree", "repair", w.path)
 	if err == nil {
 		_, err = git(ctx, w.path, "reset", "--quiet")
 	}
@@ -128,7 +147,9 @@ func (w worktree) relink(ctx context.Context) error {
 // checkDisposable fails if removing the worktree and its branch would lose work.
 func (w worktree) checkDisposable(ctx context.Context) error {
 	var tips []string
-	if w.hasBranch(ctx) {
+	if has, err := w.hasBranch(ctx); err != nil {
+		return err
+	} else if has {
 		tips = append(tips, "refs/heads/"+w.branch)
 	}
 	if _, err := os.Stat(w.path); !errors.Is(err, fs.ErrNotExist) {
@@ -152,7 +173,7 @@ func (w worktree) checkDisposable(ctx context.Context) error {
 	if len(tips) == 0 {
 		return nil
 	}
-	own, err := git(ctx, w.Repo, slices.Concat([]string{"rev-list", "--count"}, tips, []string{"--not", "--exclude=" + w.branch, "--branches", "--remotes", "--tags"})...)
+	own, err := w.inRepo(ctx, slices.Concat([]string{"rev-list", "--count"}, tips, []string{"--not", "--exclude=" + w.branch, "--branches", "--remotes", "--tags"})...)
 	if err == nil && own != "0" {
 		err = fmt.Errorf("%s of its commits are on no other branch", own)
 	}
@@ -165,10 +186,10 @@ func (w worktree) remove(ctx context.Context) error {
 		return err
 	}
 	// It fails if there is no entry, or no repository, which is as good.
-	_, _ = git(ctx, w.Repo, "worktree", "remove", "--force", "--force", w.path)
-	if !w.hasBranch(ctx) {
-		return nil
+	_, _ = w.inRepo(ctx, "worktree", "remove", "--force", "--force", w.path)
+	if has, err := w.hasBranch(ctx); !has {
+		return err
 	}
-	_, err := git(ctx, w.Repo, "branch", "--delete", "--force", w.branch)
+	_, err := w.inRepo(ctx, "branch", "--delete", "--force", w.branch)
 	return err
 }

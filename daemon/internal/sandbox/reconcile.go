@@ -8,29 +8,27 @@ import (
 	"go.uber.org/zap"
 
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/retry"
 )
 
-const (
-	// maxFailures is how often a repair may fail before the sandbox is given up.
-	maxFailures = 3
-	retryPause  = time.Second
-)
+// maxFailures is how often a repair may fail before the sandbox is given up.
+const maxFailures = 3
 
 // Serve makes the sandboxes that are asked for, until ctx ends.
 func (m *Manager) Serve(ctx context.Context) error {
 	for {
-		var retry <-chan time.Time
+		var again <-chan time.Time
 		if err := m.Reconcile(ctx); err != nil && ctx.Err() == nil {
 			m.log.Warn("a sandbox is not ready yet", zap.Error(err))
 		}
 		if doubted, err := m.doubted(); err != nil || len(doubted) > 0 {
-			retry = time.After(retryPause)
+			again = time.After(retry.Pause)
 		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-m.wanted:
-		case <-retry:
+		case <-again:
 		}
 	}
 }
@@ -86,19 +84,14 @@ func (m *Manager) act(ctx context.Context, seen row, problem error) error {
 	} else if seen.used {
 		m.log.Warn("the sandbox of task "+seen.id.String()+" was repaired", zap.String("path", w.path))
 	}
-	for {
-		err := m.db.WithWriteLock(func(tx *db.Tx) error {
-			return tx.Guarded("UPDATE sandboxes SET operation = '', failures = ?, problem = ? WHERE id = ?", failures, text, seen.id)
-		})
-		if err == nil && problem == nil {
-			return m.act(ctx, seen, nil)
-		}
-		if err == nil || ctx.Err() != nil {
-			return errors.Join(err, problem)
-		}
-		// Nothing else ends the operation, so this outwaits a full disk.
-		<-time.After(retryPause)
+	// Nothing else ends the operation.
+	err = retry.Write(ctx, m.db, m.log, "store what came of a sandbox", func(tx *db.Tx) error {
+		return tx.Guarded("UPDATE sandboxes SET operation = '', failures = ?, problem = ? WHERE id = ?", failures, text, seen.id)
+	})
+	if err = errors.Join(err, problem); err != nil {
+		return err
 	}
+	return m.act(ctx, seen, nil)
 }
 
 // conclude stores a verdict and tells the observer, unless the sandbox has changed.

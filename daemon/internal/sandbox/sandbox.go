@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/singleflight"
@@ -33,6 +34,9 @@ type Manager struct {
 	onChange func(tx *db.Tx, id db.ID, problem error) error
 	wanted   events.Bell
 	sweeps   singleflight.Group
+	// removing is held by the one removal that runs. Any other on record is over,
+	// and only failed to store that.
+	removing sync.Mutex
 }
 
 // New returns the Manager of the sandboxes under root.
@@ -114,13 +118,15 @@ func (m *Manager) List() ([]api.Sandbox, error) {
 // Remove deletes the sandbox of a task that has ended. Without force it refuses
 // one that holds uncommitted or unmerged work.
 func (m *Manager) Remove(ctx context.Context, task api.TaskID, force bool) error {
+	m.removing.Lock()
+	defer m.removing.Unlock()
 	id := db.ParseID(task)
 	r, err := db.Write(m.db, func(tx *db.Tx) (row, error) {
 		found, err := rows(tx, "id = ?", id)
 		if len(found) == 0 {
 			return row{}, errors.Join(err, api.Errorf(api.NotFound, "task %q has no sandbox", task))
 		}
-		began, err := tx.Exec("UPDATE sandboxes SET intent = 'deleted', epoch = epoch + 1, operation = 'remove' WHERE id = ? AND intent <> 'running' AND operation = ''", id)
+		began, err := tx.Exec("UPDATE sandboxes SET intent = 'deleted', epoch = epoch + 1, operation = 'remove' WHERE id = ? AND intent <> 'running' AND operation <> 'repair'", id)
 		if err == nil && began == 0 {
 			err = api.Errorf(api.Conflict, "the sandbox of task %s is in use: wait for the task, or cancel it", task)
 		}

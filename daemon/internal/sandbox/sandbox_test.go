@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -199,4 +200,36 @@ func TestOverlappingReconcilesShareOneSweep(t *testing.T) {
 	}
 	callers.Wait()
 	testkit.Equal(t, "generation", r.row().generation, 1)
+}
+
+func TestRemovalWhoseEndWasNotStoredCanBeAskedForAgain(t *testing.T) {
+	r := made(t)
+	exec := func(statement string) {
+		r.write(func(tx *db.Tx) error { _, err := tx.Exec(statement); return err })
+	}
+	r.write(func(tx *db.Tx) error { return r.Release(tx, id) })
+	exec("CREATE TRIGGER fault BEFORE DELETE ON sandboxes BEGIN SELECT RAISE(ABORT, 'a planted fault'); END")
+	r.remove(false).Fails(t, api.Internal, "a planted fault")
+	exec("DROP TRIGGER fault")
+	r.remove(false).OK(t)
+}
+
+func TestRemovalThatCannotAskGitKeepsTheBranch(t *testing.T) {
+	r := made(t)
+	r.commit("unmerged")
+	r.write(func(tx *db.Tx) error { return r.Release(tx, id) })
+	testkit.Check(t, os.RemoveAll(r.path))
+	abandoned, cancel := context.WithCancel(t.Context())
+	cancel()
+	testkit.Call(true, r.Remove(abandoned, api.TaskID(id.String()), false)).Fails(t, api.Conflict, "is kept")
+	testkit.Git(t, r.repo, "rev-parse", "--verify", r.branch)
+}
+
+func TestSandboxWorksWhereGitFindsNoBareRepositoryByItself(t *testing.T) {
+	home := t.TempDir()
+	testkit.Check(t, os.WriteFile(filepath.Join(home, ".gitconfig"), []byte("[safe]\nbareRepository = explicit\n"), 0o600))
+	t.Setenv("HOME", home)
+	origin := testkit.Call(Locate(t.Context(), testkit.Repo(t))).OK(t)
+	w := worktree{Origin: origin, path: filepath.Join(home, "sandbox"), branch: "rouse/1"}
+	testkit.Check(t, errors.Join(w.repair(t.Context(), false), w.inspect(t.Context()), w.checkDisposable(t.Context()), w.remove(t.Context())))
 }

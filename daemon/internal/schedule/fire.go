@@ -11,6 +11,7 @@ import (
 	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/delegation"
+	"rouse/daemon/internal/retry"
 	"rouse/daemon/internal/tasks"
 	"rouse/daemon/internal/workflow"
 	"rouse/daemon/proc"
@@ -32,14 +33,14 @@ func (s *Scheduler) Serve(ctx context.Context) error {
 		var due <-chan time.Time
 		switch {
 		case err != nil:
-			due = time.After(min(time.Second, s.parts.Recheck))
+			due = time.After(min(retry.Pause, s.parts.Recheck))
 		case !next.IsZero():
 			due = time.After(min(next.Sub(s.parts.Now()), s.parts.Recheck))
 		}
 		if err != nil && !failing && !errors.Is(err, api.ErrGoingDown) && ctx.Err() == nil {
 			s.parts.Log.Warn("a schedule cannot fire yet", zap.Error(err))
 		}
-		failing = err != nil
+		failing, s.behind = err != nil, retry.Passing(err)
 		select {
 		case <-ctx.Done():
 			return nil
@@ -51,6 +52,11 @@ func (s *Scheduler) Serve(ctx context.Context) error {
 
 // pass does all that is due, and returns when more will be.
 func (s *Scheduler) pass(ctx context.Context) (time.Time, error) {
+	if s.behind {
+		if _, err := s.markMissed(); err != nil {
+			return time.Time{}, err
+		}
+	}
 	ids, err := db.Read(s.db, func(q db.Querier) ([]db.ID, error) {
 		return db.All(q, db.Single[db.ID], "SELECT id FROM schedules WHERE next <= ? AND "+armed+" ORDER BY next", db.Time(s.parts.Now()))
 	})
@@ -103,11 +109,11 @@ func (s *Scheduler) fire(ctx context.Context, id db.ID) error {
 	var refusal error
 	switch f.next, refusal = following(f.when, now); {
 	case f.busy:
-		return s.db.WithWriteLock(func(tx *db.Tx) error { return s.spend(tx, f) })
+		return s.db.WithWriteLock(func(tx *db.Tx) error { return s.skip(tx, f) })
 	case refusal == nil:
 		refusal = s.start(ctx, f)
 	}
-	if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) {
+	if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) || retry.Passing(refusal) {
 		return refusal
 	}
 	return s.db.WithWriteLock(func(tx *db.Tx) error {
@@ -118,6 +124,14 @@ func (s *Scheduler) fire(ctx context.Context, id db.ID) error {
 			f.schedule, db.Time(f.slot), f.work.Kind, db.Time(now))
 		return errors.Join(err, s.settle(tx, run{f.schedule, f.slot}, ending{state: api.RunFailed, reason: refusal.Error()}))
 	})
+}
+
+// skip spends the slot on nothing, unless the run in its way has ended meanwhile.
+func (s *Scheduler) skip(tx *db.Tx, f firing) error {
+	if still, err := db.Value[bool](tx, "SELECT "+busy+" FROM schedules WHERE id = ?", f.schedule); !still {
+		return err
+	}
+	return s.spend(tx, f)
 }
 
 // spend uses up the slot, unless it has been.

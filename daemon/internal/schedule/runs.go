@@ -15,6 +15,7 @@ import (
 	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/recovery"
+	"rouse/daemon/internal/retry"
 	"rouse/daemon/internal/turns"
 )
 
@@ -87,7 +88,8 @@ func (s *Scheduler) settle(tx *db.Tx, r run, end ending) error {
 		end.state, end.reason, end.notable(before), db.Time(s.parts.Now()), r.schedule, db.Time(r.slot))
 }
 
-// tell tries once to give each notice that is owed.
+// tell tries once to give each notice that is owed. A full disk rejects none: it
+// stays owed.
 func (s *Scheduler) tell() error {
 	type notice struct {
 		run
@@ -104,7 +106,11 @@ func (s *Scheduler) tell() error {
 		}
 		// Why it ended can quote the work, so that stays in the local record.
 		reason := fmt.Sprintf("the run of schedule %[1]s for %[2]s %[3]s; see `rouse schedule list %[1]s`", n.schedule, n.slot.UTC().Format(time.RFC3339), fate)
-		if rejected := s.parts.Notify(alert.Alert{Key: key, Reason: reason, Detail: n.reason}, fmt.Sprint(n.schedule, "@", n.slot.UnixMicro())); rejected != nil {
+		rejected := s.parts.Notify(alert.Alert{Key: key, Reason: reason, Detail: n.reason}, fmt.Sprint(n.schedule, "@", n.slot.UnixMicro()))
+		if retry.Passing(rejected) {
+			return errors.Join(err, rejected)
+		}
+		if rejected != nil {
 			s.parts.Log.Warn("platform.notice_delivery_failed", zap.String("code", code(rejected)))
 		}
 		err = errors.Join(err, s.db.WithWriteLock(func(tx *db.Tx) error {
@@ -145,17 +151,22 @@ func (s *Scheduler) Recover(tx *db.Tx) (recovery.Claimed, error) {
 // Reconcile makes the slots that passed while the daemon was down into one run
 // for each schedule, which is owed even if an earlier run is still going.
 func (s *Scheduler) Reconcile(context.Context) error {
+	count, err := s.markMissed()
+	if s.behind = err != nil; count > 0 {
+		s.parts.Log.Info(fmt.Sprintf("slots passed while the daemon was down; schedules that will run once for them: %d", count))
+	}
+	return err
+}
+
+// markMissed keeps the slots that have passed from being skipped, and counts them.
+func (s *Scheduler) markMissed() (int, error) {
 	const passed = "next > 0 AND next <= ? AND NOT missed"
 	now := db.Time(s.parts.Now())
 	count, err := db.Read(s.db, func(q db.Querier) (int, error) {
 		return db.Value[int](q, "SELECT count(*) FROM schedules WHERE "+passed, now)
 	})
 	if count == 0 {
-		return err
+		return 0, err
 	}
-	s.parts.Log.Info(fmt.Sprintf("slots passed while the daemon was down; schedules that will run once for them: %d", count))
-	return s.db.WithWriteLock(func(tx *db.Tx) error {
-		_, err := tx.Exec("UPDATE schedules SET missed = 1 WHERE "+passed, now)
-		return err
-	})
+	return db.Write(s.db, func(tx *db.Tx) (int, error) { return tx.Exec("UPDATE schedules SET missed = 1 WHERE "+passed, now) })
 }

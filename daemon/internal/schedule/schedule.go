@@ -50,6 +50,9 @@ type Scheduler struct {
 	news  events.Bell
 	// pausing is touched only inside a write.
 	pausing bool
+	// behind is set while writes fail. A run may then be open only because its end
+	// is not stored yet, which must cost no slot.
+	behind bool
 }
 
 // New returns a Scheduler, and has each kind of work report to it.

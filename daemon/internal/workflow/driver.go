@@ -7,16 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/retry"
 	"rouse/daemon/internal/tasks"
 	"rouse/daemon/proc"
 )
-
-// retryPause lies between tries at what a full disk or a crowd of tasks refused.
-const retryPause = time.Second
 
 // driver takes one workflow to its end. It learns of each change from the
 // journal, so a resumed workflow is no different from a new one.
@@ -27,8 +23,10 @@ type driver struct {
 	dir     string
 	starter api.Starter
 	kept    tasks.Kept
-	env     func() (proc.Env, error)
-	board   *board
+	env     proc.Env
+	// envErr fails the shell steps, and no others.
+	envErr error
+	board  *board
 	// version is how far the board has read the journal.
 	version int64
 	// deadlines end the waits for the timeouts of running steps.
@@ -39,7 +37,6 @@ type driver struct {
 // drive returns once the workflow has ended, or the daemon pauses.
 func (e *Engine) drive(id db.ID) {
 	d := &driver{Engine: e, id: id, deadlines: map[int]context.CancelFunc{}}
-	d.env = sync.OnceValues(func() (proc.Env, error) { return e.envs.Recall(id, d.kept) })
 	ctx, cancel := context.WithCancel(e.admitting)
 	defer d.helpers.Wait()
 	defer cancel()
@@ -54,31 +51,11 @@ func (e *Engine) drive(id db.ID) {
 
 // persist tries until it succeeds, or is out of date, and reports whether it succeeded.
 func (d *driver) persist(ctx context.Context, try func() error) bool {
-	for first := true; ctx.Err() == nil; first = false {
-		err := try()
-		if err == nil || errors.Is(err, db.ErrStale) || errors.Is(err, api.ErrGoingDown) || ctx.Err() != nil {
-			return err == nil
-		}
-		if first {
-			d.parts.Log.Warn("workflow "+d.id.String()+" cannot go on yet", zap.Error(err))
-		}
-		wait(ctx, retryPause)
-	}
-	return false
+	return ctx.Err() == nil && retry.Until(ctx, d.parts.Log, "go on with workflow "+d.id.String(), try) == nil
 }
 
 func (d *driver) write(ctx context.Context, work func(*db.Tx) error) {
 	d.persist(ctx, func() error { return d.db.WithWriteLock(work) })
-}
-
-// wait reports whether the span has passed before ctx ended.
-func wait(ctx context.Context, span time.Duration) bool {
-	select {
-	case <-time.After(span):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 func (d *driver) load() error {
@@ -87,6 +64,9 @@ func (d *driver) load() error {
 			return []any{&d.dir, db.JSON[api.Starter]{Of: &d.starter}, db.JSON[tasks.Kept]{Of: &d.kept}, db.JSON[Plan]{Of: &d.plan}}
 		}, "SELECT dir, starter, kept, plan FROM workflows WHERE id = ?", d.id)
 	})
+	if d.env, d.envErr = d.envs.Recall(d.id, d.kept); retry.Passing(d.envErr) {
+		return d.envErr
+	}
 	return err
 }
 
@@ -128,7 +108,7 @@ func (d *driver) watchDeadline(ctx context.Context, c change) {
 	}
 	ctx, d.deadlines[c.place] = context.WithCancel(ctx)
 	d.helpers.Go(func() {
-		if !wait(ctx, min(limit, time.Until(c.startedAt.Add(limit)))) || d.plan.Steps[c.place].forAgent() && !d.awaitActive(ctx, c.startedAt, limit) {
+		if !retry.Sleep(ctx, min(limit, time.Until(c.startedAt.Add(limit)))) || d.plan.Steps[c.place].forAgent() && !d.awaitActive(ctx, c.startedAt, limit) {
 			return
 		}
 		d.write(ctx, func(tx *db.Tx) error {
@@ -149,7 +129,7 @@ func (d *driver) awaitActive(ctx context.Context, from time.Time, limit time.Dur
 		if left <= 0 || left > limit {
 			return true
 		}
-		if !wait(ctx, max(left, retryPause)) {
+		if !retry.Sleep(ctx, max(left, retry.Pause)) {
 			return false
 		}
 	}
@@ -159,7 +139,7 @@ func (d *driver) awaitActive(ctx context.Context, from time.Time, limit time.Dur
 // starter is suspended, until the workflow or the daemon ends.
 func (d *driver) awaitResume(ctx context.Context) bool {
 	for d.parts.Brake(d.starter).On() {
-		if !wait(ctx, retryPause) {
+		if !retry.Sleep(ctx, retry.Pause) {
 			return false
 		}
 	}
@@ -177,7 +157,7 @@ func (d *driver) launch(ctx context.Context, s stepID) {
 			return ctx.Err()
 		}
 		refusal := start(ctx, s)
-		if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) {
+		if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) || retry.Passing(refusal) {
 			return refusal
 		}
 		return d.db.WithWriteLock(func(tx *db.Tx) error {

@@ -18,7 +18,7 @@ import (
 
 func (d *driver) startCommand(_ context.Context, s stepID) error {
 	step := d.plan.Steps[s.place]
-	env, err := d.env()
+	err := d.envErr
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (d *driver) startCommand(_ context.Context, s stepID) error {
 		Admit:       func(tx *db.Tx, task api.TaskID) error { return d.started(tx, s, task) },
 		Ended:       func(tx *db.Tx, r tasks.Result) error { return d.commandEnded(tx, s, r) },
 		WantsStdout: true,
-	}, api.RunTask{Command: tasks.Script(step.Run), Dir: dir, Env: env.With(values)})
+	}, api.RunTask{Command: tasks.Script(step.Run), Dir: dir, Env: d.env.With(values)})
 	return err
 }
 

@@ -47,7 +47,8 @@ func (b *Bot) Connect(ctx context.Context, inbox platform.Inbox) error {
 			return err
 		case err != nil:
 			b.backoff.Wait(ctx, err)
-		case count < botapi.Batch:
+		case count == 0:
+			// A short batch proves nothing: a poll that closely follows another gets one update.
 			return nil
 		}
 	}

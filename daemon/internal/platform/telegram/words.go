@@ -16,22 +16,24 @@ import (
 const maxParts = 16
 
 // A path such as /etc/hosts is no command.
-var command = regexp.MustCompile(`^/([A-Za-z]{1,32})(?:@\w+)?(?:\s+|$)`)
+var command = regexp.MustCompile(`^/([A-Za-z]\w{0,31})(?:@\w+)?(?:\s+|$)`)
 
 // inbound reads an update. Only a private chat is heeded: in a group, others
 // would read the answers. The ids name the bot, since another numbers anew.
 func inbound(bot string, update botapi.Update) (in platform.Inbound, heeded bool) {
 	var user botapi.Peer
 	switch m, press := update.Message, update.Press; {
-	case m != nil && m.Chat == m.From:
+	case m != nil && m.Chat == m.From && m.Pinned == nil && m.AutoDelete == nil:
 		user, in.Text = m.From, m.Text
 		in.ID = platform.ID(fmt.Sprintf("%s/%d/%d", bot, user.ID, m.ID))
-		if m.ReplyTo != nil {
+		if m.Quote != nil {
+			in.Quote = m.Quote.Text
+		} else if m.ReplyTo != nil {
 			in.Quote = m.ReplyTo.Text
 		}
 		if m.Text == "" {
 			in.Command = platform.NotText
-		} else if m.Forwarded == nil {
+		} else if m.Forwarded == nil && m.ViaBot == nil {
 			in.Command, in.Text = parse(m.Text)
 		}
 	case press != nil:
