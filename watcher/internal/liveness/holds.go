@@ -68,7 +68,7 @@ type Member struct {
 func (a *Agent) Member(f Facts) Member {
 	m := Member{
 		Name: a.Name, Failure: a.failure(), ServedAt: a.Trouble.ServedAt, Endpoint: f.Endpoint,
-		Open: len(a.Turns.Open) > 0, Owed: a.HasWork(f), Emits: a.Trouble.Emitted,
+		Open: len(a.Turns.Open) > 0, Owed: a.HasWork(f), Emits: a.Trouble.Emitted, Attended: a.Starts.Failures >= crashLoop,
 	}
 	for _, gate := range a.Gates {
 		m.LoggedOut = m.LoggedOut || gate.Reason == AuthExpired
@@ -131,11 +131,7 @@ func (h Holds) stepAuth(members []Member, cfg config.Watcher, now time.Time) Out
 	if len(able) == 0 {
 		return o
 	}
-	// The one that failed longest ago, so that each gets its turn.
-	next := slices.MinFunc(able, func(x, y Member) int { return cmp.Or(x.Failure.At.Compare(y.Failure.At), cmp.Compare(x.Name, y.Name)) })
-	if i := slices.IndexFunc(able, func(m Member) bool { return m.Name == api.DefaultAgent }); i >= 0 && o.Trier == "" {
-		next = able[i]
-	}
+	next := nextTrier(able, o.Trier)
 	wait := cfg.AuthTrial
 	if !next.NewLogin.IsZero() && !next.NewLogin.Equal(o.Credentials) {
 		// Somebody has logged in, so there is no call to sit out the whole wait.
@@ -145,6 +141,14 @@ func (h Holds) stepAuth(members []Member, cfg config.Watcher, now time.Time) Out
 		o.Trier, o.TrialAt, o.Credentials = next.Name, now, next.NewLogin
 	}
 	return o
+}
+
+// nextTrier begins with the orchestrator, and goes round by name. One that makes
+// no use of its trial must not keep the others from theirs.
+func nextTrier(able []Member, last api.AgentName) Member {
+	slices.SortFunc(able, func(x, y Member) int { return cmp.Compare(x.Name, y.Name) })
+	i := slices.IndexFunc(able, func(m Member) bool { return last == "" && m.Name == api.DefaultAgent || last != "" && m.Name > last })
+	return able[max(i, 0)]
 }
 
 func (h Holds) stepAPI(members []Member, now time.Time) Outage {

@@ -134,3 +134,15 @@ func TestOutageAlertEndsOnceNothingWaitsOnIt(t *testing.T) {
 	same(t, "with emits", len(Holds{}.Alerts([]Member{{Failure: limit, Emits: true}}, at(10))), 1)
 	same(t, "in a hold", len(Holds{API: Outage{Since: epoch}}.Alerts([]Member{{Failure: Marker{Category: kinds.Transport}}}, epoch)), 1)
 }
+
+func TestAgentThatNeverUsesItsTrialKeepsNoOtherFromOne(t *testing.T) {
+	members := []Member{failing("b", kinds.Auth), failing("a", kinds.Auth), failing("c", kinds.Auth)}
+	h := Holds{}.Step(members, defaults, epoch)
+	for n, want := range []api.AgentName{"a", "b", "c", "a"} {
+		h = h.Step(members, defaults, at(float64(600*(n+1))))
+		same(t, "trier", h.Auth.Trier, want)
+	}
+	s := refused(t)
+	s.Starts.Failures = crashLoop
+	same(t, "one that cannot start is passed over", s.Member(s.f).Attended, true)
+}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,6 +24,9 @@ const (
 	oneResubmit   promise = "an episode has one resubmit at most"
 	exactlyOnce   promise = "each message is in the conversation once, in order, or ends visibly"
 	handsOff      promise = "no key goes to a dialog, and no draft is changed"
+	noLoop        promise = "failed starts back off, and a rejected turn gets one respawn"
+	keepsSession  promise = "a session is replaced only if it is full, or has failed to resume three times"
+	emitsWait     promise = "no emit goes before a message that could be pasted"
 )
 
 // bounds is how long each wedge may last while work waits, until the agent is
@@ -61,11 +65,12 @@ type recovery struct {
 
 // tally is the outcome of a run.
 type tally struct {
-	breached                  promise
-	detail                    string
-	worst                     map[wedge]recovery
-	passes, messages, answers int
-	resubmits                 int
+	breached                        promise
+	detail                          string
+	worst                           map[wedge]recovery
+	passes, messages, answers       int
+	resubmits                       int
+	emits, failedStarts, rejections int
 }
 
 func (w *world) breach(broken promise, format string, args ...any) {
@@ -86,6 +91,15 @@ type audit struct {
 	heldTo, cooledAt time.Duration
 	resubmitted      bool
 	taken            []string
+	// former are the prompts of sessions that were replaced since the last report.
+	former []string
+	// failures counts the starts in a row that failed, the last at failedAt, and
+	// refusals the resumes among them.
+	failures, refusals     int
+	failingSince, failedAt time.Duration
+	// rejected is the failure that a respawn may mend, and respawnedFor the one
+	// that has had its respawn.
+	rejected, respawnedFor kinds.Category
 }
 
 // excused reports whether the watcher cannot act, or by its rules must not.
@@ -96,7 +110,8 @@ func (s *seat) excused(what wedge) bool {
 	switch what {
 	case killed:
 		// A kill during the start is a failed start, and those back off.
-		return w.t < w.watcherAt || w.t < s.blindTo || s.mind.Starts.Failures > 0 || w.t < p.pausedTo || p.dialog != kinds.NoDialog
+		backingOff := s.failures > 0 && w.t < max(s.failedAt, w.watcherAt)+slowestFailure+w.cfg.Watcher.BackoffMax+slowestPass || s.failures == 0 && s.mind.Starts.Failures > 0
+		return w.t < w.watcherAt || w.t < s.blindTo || backingOff || w.t < p.pausedTo || p.dialog != kinds.NoDialog
 	case unhoused, stopped, frozen, spinning:
 		return absent
 	case hung, hungHard:
@@ -114,6 +129,13 @@ func (s *seat) charge(d time.Duration) {
 	if p.wedge == sound && s.ailing != sound && w.t >= p.readyAt {
 		r := w.worst[s.ailing]
 		w.worst[s.ailing], s.ailing = recovery{r.count + 1, max(r.longest, s.wedged)}, sound
+	}
+	if p.wedge == sound && w.t >= p.readyAt && s.mind.Run != nil && !s.mind.Run.ReadyAt.IsZero() {
+		s.refusals = 0
+	}
+	if p.readyAt == never {
+		// Whatever ailed it before, it is now a process that has yet to come back.
+		s.ailing = killed
 	}
 	if s.ailing == sound || p.wedge != killed && p.wedge != sound && p.wedge != s.ailing || p.wedge == killed && s.mind.Run != nil && s.ailing != killed {
 		s.ailing, s.wedged = p.wedge, 0
@@ -148,7 +170,14 @@ func (s *seat) refused(category kinds.Category) {
 			other.heldTo = max(other.heldTo, from+wait+idleBound)
 		}
 	}
-	if category == kinds.ContextFull {
+	if category != s.respawnedFor {
+		s.respawnedFor = ""
+	}
+	if category == s.rejection {
+		s.rejected = category
+		w.rejections++
+	}
+	if category == kinds.ContextFull || category == s.rejection {
 		s.blame()
 	}
 }
@@ -173,6 +202,12 @@ func (s *seat) checkDecision(d liveness.Decision) {
 		s.blame()
 	}
 	remedy := d.Reason == liveness.CredentialsChanged && p.login != w.login || d.Reason == liveness.ContextFull
+	if d.Reason == liveness.TurnRejected {
+		if s.respawnedFor != "" {
+			w.breach(noLoop, "%s is respawned again for %s", s.name, s.respawnedFor)
+		}
+		remedy, s.rejected, s.respawnedFor = s.rejected != "", "", s.rejected
+	}
 	// It dropped an Enter, and its pane could not be read to press it again.
 	// By the ladder's rule, that is a paste that it never reacted to.
 	unanswered := d.Reason == liveness.DeadThreshold && p.ours != "" && w.t < s.blindTo+idleBound && p.numbTo > 0
@@ -191,6 +226,35 @@ func (s *seat) checkDecision(d liveness.Decision) {
 	}
 	if d.Verdict == liveness.Respawn && (d.Reason == liveness.DeadThreshold || d.Reason == liveness.ResubmitFailed) {
 		s.cooledAt = w.t + w.cfg.Watcher.Cooldown
+	}
+}
+
+func (s *seat) checkStart(mode liveness.Mode, fails bool) {
+	w := s.w
+	if mode == liveness.Replace && s.refusals < 3 && s.mind.Trouble.Remedy != liveness.FreshSession {
+		w.breach(keepsSession, "%s, after %d refusals", s.name, s.refusals)
+	}
+	// A step forward of the clock may cut a wait short, but not each of many.
+	if s.failures > 20 && w.t-s.failingSince < time.Duration(s.failures)*10*time.Second {
+		w.breach(noLoop, "%s has failed %d starts in %s", s.name, s.failures, w.t-s.failingSince)
+	}
+	if !fails {
+		s.failures = 0
+		return
+	}
+	if s.failures == 0 {
+		s.failingSince = w.t
+	}
+	s.failures, s.failedAt = s.failures+1, w.t
+	if w.failedStarts++; mode == liveness.Resume {
+		s.refusals++
+	}
+}
+
+func (s *seat) checkEmit() {
+	s.w.emits++
+	if t := s.desk.next(); t != nil && s.w.t >= s.w.daemonAt {
+		s.w.breach(emitsWait, "%s, with %s owed", s.name, t.Turn)
 	}
 }
 
@@ -242,7 +306,8 @@ func (s *seat) checkEnd(t *owed, fact api.Fact) {
 		return
 	}
 	s.w.messages++
-	switch n := s.holding(kinds.LastLine(api.FrameID(t.Turn))); {
+	frame := kinds.LastLine(api.FrameID(t.Turn))
+	switch n := cmp.Or(s.holding(frame), strings.Count(strings.Join(s.former, ""), frame)); {
 	case fact.Kind == api.TurnAnswered && n == 1:
 		s.w.answers++
 	case fact.Kind == api.TurnInterrupted && t.mayInterrupt, fact.Kind == api.TurnFailed && t.mayFail:

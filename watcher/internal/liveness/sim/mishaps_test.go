@@ -28,6 +28,8 @@ func (s *seat) refusal() kinds.Failure {
 		return kinds.Failure{Category: w.outage}
 	case s.proc.login != w.login:
 		return kinds.Failure{Category: kinds.Auth}
+	case w.t < s.rejectedTo:
+		return kinds.Failure{Category: s.rejection}
 	case s.full:
 		return kinds.Failure{Category: kinds.ContextFull}
 	}
@@ -45,6 +47,9 @@ func (w *world) plan(end time.Duration) {
 			w.after(w.spread(100*time.Millisecond, 5*time.Minute), s.send)
 		}
 	}
+	for range w.rand.IntN(3) {
+		w.after(w.spread(100*time.Millisecond, 10*time.Minute), w.seats[0].emit)
+	}
 	for range w.rand.IntN(3 + 2*len(w.seats)) {
 		w.after(w.spread(100*time.Millisecond, 10*time.Minute), w.mishap)
 	}
@@ -58,9 +63,15 @@ func (s *seat) send() {
 	s.wake()
 }
 
+func (s *seat) emit() {
+	s.w.note("%s: an emit is due", s.name)
+	s.emitDue = true
+	s.wake()
+}
+
 func (w *world) mishap() {
 	s := w.seats[w.rand.IntN(len(w.seats))]
-	switch n := w.rand.IntN(20); {
+	switch n := w.rand.IntN(22); {
 	case n < 6:
 		s.befall([]wedge{killed, killed, killed, unhoused, stopped, frozen, frozen, spinning, hung, hungHard, swallowing, jammed, forgetful}[w.rand.IntN(13)])
 	case n < 8:
@@ -82,6 +93,12 @@ func (w *world) mishap() {
 	case n < 19:
 		s.blindTo = w.t + w.spread(time.Second, 10*time.Minute)
 		w.note("%s: cannot be read until %s", s.name, s.blindTo)
+	case n < 20:
+		s.breakStarts()
+	case n < 21:
+		s.rejection, s.curable = []kinds.Category{kinds.Config, kinds.Conversation}[w.rand.IntN(2)], w.chance(0.5)
+		s.rejectedTo = w.t + w.spread(10*time.Second, time.Hour)
+		w.note("%s: rejected (%s) until %s", s.name, s.rejection, s.rejectedTo)
 	case w.chance(0.3):
 		s.full = len(s.conversation) > 0
 	case w.t >= w.daemonAt:
@@ -103,6 +120,18 @@ func (s *seat) befall(what wedge) {
 	}
 	p.wedge = what
 	s.blame()
+}
+
+// breakStarts kills the agent, whose program or session will then not start.
+func (s *seat) breakStarts() {
+	w := s.w
+	if w.chance(0.3) {
+		s.corrupt = len(s.conversation) > 0
+	} else {
+		s.brokenTo = w.t + w.spread(time.Second, time.Hour)
+	}
+	w.note("%s: corrupt: %t; no start until %s", s.name, s.corrupt, s.brokenTo)
+	s.befall(killed)
 }
 
 // falter does to an agent what a healthy one comes back from by itself.

@@ -40,6 +40,7 @@ type process struct {
 	wedge   wedge
 	readyAt time.Duration
 	login   int
+	exit    liveness.Exit
 	// A healthy process does nothing until pausedTo, and drops Enter until numbTo.
 	pausedTo, numbTo time.Duration
 	starved          bool
@@ -63,6 +64,19 @@ type process struct {
 type line struct {
 	due time.Duration
 	kinds.Event
+}
+
+// failStart has the process exit by itself before it is ready.
+func (p *process) failStart() {
+	w := p.s.w
+	p.readyAt = never
+	w.after(w.between(100*time.Millisecond, slowestFailure), func() {
+		if p.wedge == sound {
+			w.note("%s: exits 1", p.s.name)
+			p.wedge, p.exit = killed, liveness.Exit{Code: new(1)}
+			p.s.wake()
+		}
+	})
 }
 
 func (p *process) asleep() bool {

@@ -28,6 +28,9 @@ func simulate(w *world) *world {
 		if len(s.desk.open) > 0 {
 			w.breach(drains, "%s still has %s at the end", s.name, s.desk.open[0].Turn)
 		}
+		if s.emitDue {
+			w.breach(drains, "%s still has an emit at the end", s.name)
+		}
 	}
 	return w
 }
@@ -49,11 +52,16 @@ func TestPromisesHoldThroughEveryMishap(t *testing.T) {
 		}
 		agentDays += days * len(w.seats)
 		sum.passes, sum.messages, sum.answers, sum.resubmits = sum.passes+w.passes, sum.messages+w.messages, sum.answers+w.answers, sum.resubmits+w.resubmits
+		sum.emits, sum.failedStarts, sum.rejections = sum.emits+w.emits, sum.failedStarts+w.failedStarts, sum.rejections+w.rejections
 		for kind, r := range w.worst {
 			sum.worst[kind] = recovery{sum.worst[kind].count + r.count, max(sum.worst[kind].longest, r.longest)}
 		}
 	}
 	t.Logf("%d agent-days, %d passes, %d messages, %d answered, %d resubmits", agentDays, sum.passes, sum.messages, sum.answers, sum.resubmits)
+	t.Logf("%d emits, %d failed starts, %d rejected turns", sum.emits, sum.failedStarts, sum.rejections)
+	if min(sum.emits, sum.failedStarts, sum.rejections) == 0 && *worlds >= 50 {
+		t.Error("one of those never happened")
+	}
 	for _, kind := range slices.Sorted(maps.Keys(bounds)) {
 		r := sum.worst[kind]
 		t.Logf("%-22s %5d times, at worst %s of %s", kind, r.count, r.longest.Round(100*time.Millisecond), bounds[kind])
@@ -87,8 +95,12 @@ func TestABrokenRuleIsCaught(t *testing.T) {
 		"a starved host is no excuse":     {facts(func(f *liveness.Facts) { f.Process.Starved = false }), sparesHealthy},
 		"a live tool call counts as hung": {facts(func(f *liveness.Facts) { f.Process.NoTools = true }), sparesHealthy},
 		"tokens are no progress":          {facts(func(f *liveness.Facts) { f.Pane.Tokens = "" }), sparesHealthy},
-		"signals are ignored":             {mind(func(a *liveness.Agent) { a.Files.Signals = liveness.Signals{} }), sparesHealthy},
-		"lost time is charged":            {sabotage{chargesLostTime: true}, sparesHealthy},
+		"no reaction to a paste counts": {mind(func(a *liveness.Agent) {
+			if a.Files.Signals = (liveness.Signals{}); a.Run != nil {
+				a.Run.Taken = time.Time{}
+			}
+		}), sparesHealthy},
+		"lost time is charged": {sabotage{chargesLostTime: true}, sparesHealthy},
 		"a failed reading is an absence": {facts(func(f *liveness.Facts) {
 			if f.Pane.Reading == liveness.ReadFailed {
 				f.Pane.Reading = liveness.ReadAbsent
@@ -98,6 +110,15 @@ func TestABrokenRuleIsCaught(t *testing.T) {
 		"a freeze is waited out":          {sabotage{config: func(c *config.Watcher) { c.Frozen *= 3 }}, recovers},
 		"the resubmit is forgotten":       {mind(func(a *liveness.Agent) { a.Files.Resubmitted = time.Time{} }), oneResubmit},
 		"no trial is ever allowed":        {facts(func(f *liveness.Facts) { f.Holds.Auth.Trier = "" }), drains},
+		"starts do not back off":          {mind(func(a *liveness.Agent) { a.Starts.NotBefore = time.Time{} }), noLoop},
+		"the back-off has no limit":       {sabotage{config: func(c *config.Watcher) { c.Backoff, c.BackoffMax = time.Hour, time.Hour }}, recovers},
+		"rejections are not counted":      {mind(func(a *liveness.Agent) { a.Trouble.Count = 0 }), noLoop},
+		"one refusal loses a session":     {mind(func(a *liveness.Agent) { a.Starts.Refusals *= 3 }), keepsSession},
+		"an emit goes first": {sabotage{after: func(s *seat, d *liveness.Decision) {
+			if s.emitDue && d.Action == liveness.Deliver {
+				d.Action = liveness.Emit
+			}
+		}}, emitsWait},
 		"drafts are overlooked": {facts(func(f *liveness.Facts) {
 			if f.Pane.Box == kinds.Draft {
 				f.Pane.Box = kinds.EmptyBox

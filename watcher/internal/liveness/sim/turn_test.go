@@ -76,7 +76,7 @@ func (p *process) advance() {
 		t.spoke = true
 		if w.chance(0.6) {
 			p.emit(kinds.Event{Kind: kinds.Stopped, Text: "done"}, kinds.Event{Kind: kinds.Answered, Text: "done"}, kinds.Event{Kind: kinds.Closed})
-			p.turn = nil
+			p.turn, p.s.respawnedFor = nil, ""
 			return
 		}
 		t.call = kinds.Call{ToolCall: api.ToolCall{ID: "c" + w.id()}}

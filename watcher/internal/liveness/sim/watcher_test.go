@@ -33,6 +33,16 @@ type seat struct {
 	passAt, newsAt time.Duration
 	blindTo        time.Duration
 
+	// emitDue is set while the emit command has output that was not pasted.
+	emitDue bool
+	// No start succeeds until brokenTo, and no resume of a corrupt session.
+	brokenTo time.Duration
+	corrupt  bool
+	// The API rejects its turns until rejectedTo, or a new process if that is the cure.
+	rejection  kinds.Category
+	rejectedTo time.Duration
+	curable    bool
+
 	viewed  bool
 	inputAt time.Time
 	audit
@@ -109,7 +119,7 @@ func (s *seat) pass() {
 		}
 		f.Order = s.desk.order()
 	}
-	f.Holds = w.holds
+	f.Holds, f.Emit = w.holds, s.emitDue
 	d := s.decide(f)
 	s.mind.Alerts(d, now)
 	s.checkDecision(d)
@@ -166,7 +176,7 @@ func (s *seat) report() {
 		s.w.note("%s: told %s of %s/%d %s", s.name, fact.Kind, fact.Turn, fact.Attempt, fact.Text)
 		s.desk.store(fact)
 	}
-	s.outbox = s.outbox[:0]
+	s.outbox, s.former = s.outbox[:0], nil
 	s.mind.Turns.Obey(*s.desk.order(), s.w.now())
 }
 
@@ -178,17 +188,23 @@ func (s *seat) act(d liveness.Decision, f liveness.Facts) {
 	case liveness.End:
 		s.proc.wedge = killed
 		s.absorb()
-		s.mind.Ended(d.Reason, liveness.Exit{}, s.w.now())
+		s.mind.Ended(d.Reason, s.proc.exit, s.w.now())
 	case liveness.Continue:
 		s.proc.wedge = sound
 		s.proc.live()
 	case liveness.Deliver:
 		if len(s.outbox) == 0 && s.desk.claim(*f.Order.Delivery, s.w.now()) && !s.w.watcherDies() {
-			s.begin(*f.Order.Delivery, f)
+			s.begin(f.Order.Delivery, f)
 		}
 	case liveness.Nudge:
 		parked, _ := s.mind.Turns.Nudge()
-		s.begin(parked.Delivery, f)
+		s.begin(&parked.Delivery, f)
+	case liveness.Emit:
+		if f.Order == nil || len(s.outbox) == 0 {
+			s.checkEmit()
+			s.emitDue = false
+			s.begin(nil, f)
+		}
 	case liveness.Repaste:
 		s.paste()
 	default:
@@ -200,20 +216,30 @@ func (s *seat) act(d liveness.Decision, f liveness.Facts) {
 func (s *seat) start() {
 	w := s.w
 	mode := s.mind.NextMode(len(s.conversation) > 0)
-	if mode == liveness.Replace {
-		s.conversation, s.full, s.signals.Transcript = nil, false, time.Time{}
+	fails := w.t < s.brokenTo || s.corrupt && mode == liveness.Resume
+	s.checkStart(mode, fails)
+	if mode == liveness.Replace && !fails {
+		s.former = append(s.former, s.conversation...)
+		s.conversation, s.full, s.corrupt, s.signals.Transcript = nil, false, false, time.Time{}
+	}
+	if s.curable {
+		s.rejectedTo = 0
 	}
 	s.mind.Launched(mode, w.credentials, w.now())
 	s.taken = nil
 	s.proc = &process{s: s, readyAt: w.t + w.between(250*time.Millisecond, slowestStart), login: w.login}
+	if fails {
+		s.proc.failStart()
+		return
+	}
 	if s.hooked {
 		s.hooks = append(s.hooks, kinds.Event{At: w.now()})
 	}
 	w.after(s.proc.readyAt-w.t, s.wake)
 }
 
-func (s *seat) begin(d api.Delivery, f liveness.Facts) {
-	frame := s.mind.Begin(&d, f, s.w.now()).Frame()
+func (s *seat) begin(d *api.Delivery, f liveness.Facts) {
+	frame := s.mind.Begin(d, f, s.w.now()).Frame()
 	s.pasted = kinds.FirstLine(frame) + kinds.LastLine(frame)
 	if !s.w.watcherDies() {
 		s.paste()

@@ -20,6 +20,7 @@ const (
 	slowestPass    = 5 * time.Second
 	longestAbsence = time.Hour
 	slowestStart   = 2500 * time.Millisecond
+	slowestFailure = 6 * time.Second
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
