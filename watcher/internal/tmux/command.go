@@ -57,7 +57,7 @@ func argv(commands ...command) []string {
 // failure turns what tmux said into an error that callers can match.
 func failure(said string) error {
 	said = strings.TrimSpace(said)
-	for _, sign := range []string{"can't find ", "no server running", "no current target", "no sessions", "(No such file or directory)"} {
+	for _, sign := range []string{"can't find ", "no server running", "no current target", "no sessions", "pane has exited", "(No such file or directory)"} {
 		if strings.Contains(said, sign) {
 			return fmt.Errorf("%w (tmux: %s)", ErrAbsent, said)
 		}

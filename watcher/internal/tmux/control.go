@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // replyTimeout bounds a request, so that a stuck server stalls nobody for good.
@@ -45,6 +47,9 @@ func startControl(cmd *exec.Cmd, events Events) (*control, error) {
 		return nil, errors.Join(err, inWrite.Close())
 	}
 	defer func() { _ = outWrite.Close() }()
+	// While this pipe is full, as when the watcher is stopped, tmux reads from no
+	// pane in the session. If it cannot grow, the agents only wait sooner.
+	_, _ = unix.FcntlInt(outWrite.Fd(), unix.F_SETPIPE_SZ, 1<<20)
 	cmd.Stdin, cmd.Stdout = inRead, outWrite
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, inWrite.Close(), outRead.Close())
@@ -74,10 +79,11 @@ func (c *control) read(events Events) {
 	lines.Buffer(nil, 16<<20)
 	attached := sync.OnceFunc(func() { close(c.attached) })
 	for lines.Scan() {
-		if strings.HasPrefix(lines.Text(), "%session-changed ") {
+		text := lines.Text()
+		if strings.HasPrefix(text, "%session-changed ") {
 			attached()
 		}
-		stream.feed(lines.Text())
+		stream.feed(text)
 	}
 }
 
@@ -98,6 +104,18 @@ func (c *control) ended() bool {
 	}
 }
 
+func (c *control) awaitAttach() error {
+	select {
+	case <-c.attached:
+		return nil
+	case <-c.done:
+		return errDetached
+	case <-time.After(replyTimeout):
+		c.stop()
+		return fmt.Errorf("tmux did not attach in %s", replyTimeout)
+	}
+}
+
 func (c *control) run(ctx context.Context, commands ...command) ([][]string, error) {
 	select {
 	case c.turn <- struct{}{}:
@@ -105,15 +123,10 @@ func (c *control) run(ctx context.Context, commands ...command) ([][]string, err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	deadline := time.Now().Add(replyTimeout)
-	select {
-	case <-c.attached:
-	case <-c.done:
-		return nil, errDetached
-	case <-time.After(replyTimeout):
-		c.stop()
-		return nil, fmt.Errorf("tmux did not attach in %s", replyTimeout)
+	if err := c.awaitAttach(); err != nil {
+		return nil, err
 	}
+	deadline := time.Now().Add(replyTimeout)
 	_ = c.stdin.SetWriteDeadline(deadline)
 	if _, err := c.stdin.WriteString(line(commands...) + "\ndisplay-message -p " + endOfReply + "\n"); err != nil {
 		c.stop()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rouse/daemon/api"
+	"rouse/daemon/lazy"
 )
 
 const (
@@ -36,12 +37,15 @@ type Pane struct {
 
 const paneFormat = "#{pane_id},#{pane_pid},#{pane_tty},#{pane_dead},#{pane_dead_status},#{pane_height},#{window_id},#{" + tagOption + "}"
 
+// paneLine tells a line of paneFormat from what the user's hooks print.
+var paneLine = lazy.Regexp(`^%\d+,-?\d+,[^,]*,[01],\d*,\d+,@\d+,`)
+
 // parsePane returns the pane in a line of paneFormat, and its tag.
 func parsePane(text string) (Pane, string, error) {
-	field := strings.SplitN(text, ",", 8)
-	if len(field) != 8 || !strings.HasPrefix(text, "%") {
+	if !paneLine().MatchString(text) {
 		return Pane{}, "", fmt.Errorf("tmux described a pane as %q", text)
 	}
+	field := strings.SplitN(text, ",", 8)
 	pane := Pane{ID: PaneID(field[0]), TTY: field[2], Dead: field[3] == "1", window: field[6]}
 	pane.PID, _ = strconv.Atoi(field[1])
 	pane.Rows, _ = strconv.Atoi(field[5])
@@ -83,70 +87,14 @@ type Program struct {
 	Env string
 }
 
-// Open makes a window for the agent, and the session and server if need be.
-func (s *Server) Open(ctx context.Context, agent api.AgentName, program Program) (Pane, error) {
-	s.creating.Lock()
-	defer s.creating.Unlock()
-	blank, err := s.newPane(ctx, agent)
-	if err != nil {
-		return Pane{}, err
-	}
-	// By id, since the user's hooks may have renamed or split the window by now.
-	// The tag comes first, so that the agent never runs without it.
-	id := string(blank.ID)
-	text, err := s.runOnce(ctx, nil,
-		command{"set-option", "-p", "-t", id, tagOption, s.tag(agent)},
-		command{"set-option", "-p", "-t", id, "remain-on-exit", "on"},
-		// Or the control client would be moved into one of the user's sessions.
-		command{"set-option", "-t", id, "detach-on-destroy", "on"},
-		respawn(blank.ID, program),
-		command{"display-message", "-p", "-t", id, paneFormat})
-	if err != nil {
-		return Pane{}, err
-	}
-	return paneIn(text)
-}
-
-// newPane makes a pane that closes by itself if it is never claimed.
-func (s *Server) newPane(ctx context.Context, agent api.AgentName) (Pane, error) {
-	session := "=" + s.session + ":"
-	wait := command{"-d", "-n", string(agent), "-P", "-F", paneFormat, "--", "sleep", "60"}
-	text, err := s.runOnce(ctx, nil, slices.Concat(command{"new-window", "-t", session}, wait))
-	if errors.Is(err, ErrAbsent) {
-		var wrapper []string
-		if wrapper, err = s.prepare(ctx); err != nil {
-			return Pane{}, err
-		}
-		text, err = s.runOnce(ctx, wrapper,
-			slices.Concat(command{"new-session", "-s", s.session, "-x", windowColumns, "-y", windowRows}, wait),
-			command{"set-option", "-t", session, "destroy-unattached", "off"})
-		// A client in any other session would not be told of this one's output.
-		s.Close()
-	}
-	if err != nil {
-		return Pane{}, err
-	}
-	return paneIn(text)
-}
-
-// paneIn finds a line of paneFormat among what the user's hooks print.
-func paneIn(text string) (pane Pane, err error) {
-	for said := range strings.SplitSeq(text, "\n") {
-		if pane, _, err = parsePane(said); err == nil {
-			break
-		}
-	}
-	return pane, err
-}
-
 func respawn(id PaneID, program Program) command {
 	return slices.Concat(command{"respawn-pane", "-k", "-t", string(id), "-e", program.Env, "--"}, program.Argv)
 }
 
 // Reuse runs program in the agent's pane, whose last process has ended.
 func (s *Server) Reuse(ctx context.Context, agent api.AgentName, pane Pane, program Program) (Pane, error) {
-	// If the pane died with output that this client was never sent, tmux 3.3a
-	// reads past the end of the new output and crashes. A pause drops that debt.
+	// If the pane died with output that this client was never sent, tmux up to 3.7
+	// reads past the end of the new output, and may crash. A pause drops that debt.
 	catchUp := command{"refresh-client", "-A", string(pane.ID) + ":pause", "-A", string(pane.ID) + ":continue"}
 	if err := s.when(ctx, pane, s.runs(agent, pane), respawn(pane.ID, program), catchUp); err != nil {
 		return Pane{}, err
@@ -182,55 +130,13 @@ func (s *Server) Disown(ctx context.Context, agent api.AgentName, pane Pane) err
 	return s.when(ctx, pane, s.owned(agent), command{"set-option", "-p", "-u", "-t", string(pane.ID), tagOption})
 }
 
-// Type puts any bytes but NUL on the terminal of the pane's process, unchanged.
-// Unlike send-keys, it works under copy mode and leaves that be.
-func (s *Server) Type(ctx context.Context, agent api.AgentName, pane Pane, keys string) error {
-	if keys == "" || strings.Contains(keys, "\x00") {
-		return errors.New("tmux cannot type an empty text, or one that holds a NUL")
-	}
-	client, err := s.attach(ctx)
-	if err != nil {
-		return err
-	}
-	paste, err := client.rawPaste(ctx)
-	if err != nil {
-		return err
-	}
-	buffer := "rouse-" + s.tag(agent)
-	if _, err := s.run(ctx, command{"set-buffer", "-b", buffer, "--", keys}); err != nil {
-		return err
-	}
-	// A paste into a dead pane crashes tmux 3.3a, so the server itself checks.
-	alive := "#{&&:" + s.runs(agent, pane) + ",#{==:#{pane_dead},0}}"
-	err = s.when(ctx, pane, alive, slices.Concat(paste, command{"-d", "-b", buffer, "-t", string(pane.ID)}))
-	if err != nil {
-		_, _ = s.run(context.WithoutCancel(ctx), command{"delete-buffer", "-b", buffer})
-	}
-	return err
-}
-
-// rawPaste returns the command that pastes bytes as they are. From 3.7 on, tmux
-// spells out ESC unless it is given -S, which earlier servers refuse.
-func (c *control) rawPaste(ctx context.Context) (command, error) {
-	if known := c.paste.Load(); known != nil {
-		return *known, nil
-	}
-	paste := command{"paste-buffer", "-r", "-S"}
-	// No pane has this id, so a server that takes the flag can only say so.
-	switch _, err := c.run(ctx, slices.Concat(paste, command{"-t", "%2147483647"})); {
-	case err != nil && strings.Contains(err.Error(), "-S"):
-		paste = paste[:2]
-	case err != nil && !errors.Is(err, ErrAbsent):
-		return nil, err
-	}
-	c.paste.Store(&paste)
-	return paste, nil
-}
-
 // runs is a format that is true while the pane is as it was read.
 func (s *Server) runs(agent api.AgentName, pane Pane) string {
-	return "#{&&:" + s.owned(agent) + ",#{==:#{pane_pid}," + strconv.Itoa(pane.PID) + "}}"
+	return "#{&&:" + s.owned(agent) + "," + started(pane.PID) + "}"
 }
+
+// started is a format that is true in the pane that tmux started this process in.
+func started(pid int) string { return "#{==:#{pane_pid}," + strconv.Itoa(pid) + "}" }
 
 // when runs commands if condition holds in the pane, with nothing in between.
 func (s *Server) when(ctx context.Context, pane Pane, condition string, commands ...command) error {

@@ -2,13 +2,13 @@ package tmux
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"rouse/daemon/lazy"
 	"rouse/daemon/proc"
 	"rouse/daemon/service"
 	"rouse/watcher/internal/kinds"
@@ -76,6 +77,8 @@ func (s *Server) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.client != nil {
+		// Up to 3.6, a client that dies before it has introduced itself crashes the server.
+		_ = s.client.awaitAttach()
 		s.client.stop()
 		<-s.client.done
 	}
@@ -91,7 +94,7 @@ func (s *Server) run(ctx context.Context, commands ...command) ([][]string, erro
 }
 
 // sessionID tells a listed session from what the user's hooks print.
-var sessionID = regexp.MustCompile(`(?m)^\$\d+$`)
+var sessionID = lazy.Regexp(`(?m)^\$\d+$`)
 
 func (s *Server) attach(ctx context.Context) (*control, error) {
 	s.mu.Lock()
@@ -104,12 +107,9 @@ func (s *Server) attach(ctx context.Context) (*control, error) {
 	// Its own session goes before one of the user's that holds an adopted pane.
 	atHome := "#{&&:" + ours + ",#{==:#{session_name}," + s.session + "}}"
 	sessions, err := s.runOnce(ctx, nil, command{"list-panes", "-a", "-f", atHome, "-F", "#{session_id}"}, command{"list-panes", "-a", "-f", ours, "-F", "#{session_id}"})
-	if err != nil {
-		return nil, err
-	}
-	session := sessionID.FindString(sessions)
+	session := sessionID().FindString(sessions)
 	if session == "" {
-		return nil, ErrAbsent
+		return nil, cmp.Or(err, ErrAbsent)
 	}
 	cmd := s.process(context.WithoutCancel(ctx), nil, "-N", "-C", "attach-session", "-E", "-f", "ignore-size", "-t", session)
 	// A client whose output nobody reads never exits, and then nor can the server.
@@ -122,7 +122,8 @@ func (s *Server) attach(ctx context.Context) (*control, error) {
 	return client, nil
 }
 
-// runOnce runs commands in a tmux process of their own, behind wrapper.
+// runOnce runs commands in a tmux process of their own, behind wrapper. It
+// returns what they printed even with an error.
 func (s *Server) runOnce(ctx context.Context, wrapper []string, commands ...command) (string, error) {
 	if err := Installed(); err != nil {
 		return "", err
@@ -132,12 +133,12 @@ func (s *Server) runOnce(ctx context.Context, wrapper []string, commands ...comm
 	cmd := s.process(ctx, wrapper, argv(commands...)...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	switch err := cmd.Run(); {
 	// tmux can fail to make its socket and still exit 0.
-	if err := cmd.Run(); err != nil || (stdout.Len() == 0 && stderr.Len() > 0) {
-		if stderr.Len() == 0 {
-			return "", fmt.Errorf("tmux: %w", err)
-		}
-		return "", failure(stderr.String())
+	case stderr.Len() > 0 && (err != nil || stdout.Len() == 0):
+		return stdout.String(), failure(stderr.String())
+	case err != nil:
+		return stdout.String(), fmt.Errorf("tmux: %w", err)
 	}
 	return strings.TrimSpace(stdout.String()), nil
 }

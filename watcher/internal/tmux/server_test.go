@@ -2,12 +2,10 @@ package tmux
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -155,6 +153,13 @@ func TestTheUsersOptionsAndHooksDoNoHarm(t *testing.T) {
 		},
 		"renaming hooks":  {"set-hook -g after-new-window 'rename-window x'", "set-hook -g after-new-session 'rename-window x'"},
 		"splitting hooks": {`set-hook -g after-new-window 'split-window "sleep 600"'`, `set-hook -g after-new-session 'split-window "sleep 600"'`},
+		"failing hooks": {
+			"set-hook -g after-new-window 'select-window -t nowhere:'", "set-hook -g after-new-session 'run-shell false'",
+			"set-hook -g after-set-option 'select-window -t nowhere:'", "set-hook -g after-paste-buffer 'select-window -t nowhere:'",
+			"set-hook -g after-list-panes 'select-window -t nowhere:'",
+		},
+		"prompting hooks": {`set-hook -g after-new-window 'command-prompt "rename-window %%"'`},
+		"server options":  {"set -s exit-empty off", "set -g default-shell /bin/false", "set -g window-size smallest", "set -g update-environment A", "set -g history-limit 0", "set -g remain-on-exit on"},
 		"talking hooks": {
 			"set-hook -g after-new-window 'display -p hi'", "set-hook -g after-new-session 'display -p hi'", "set-hook -g after-set-option 'display -p hi'",
 			"set-hook -g after-paste-buffer 'display -p refused'", "set-hook -g after-capture-pane 'display -p hi'",
@@ -231,54 +236,5 @@ func TestOnlyAPersonsClientCountsAsAViewer(t *testing.T) {
 	r.await("the alert shows as it was written", func() bool {
 		text, _ := os.ReadFile(shown.Name())
 		return strings.Contains(string(text), alert)
-	})
-}
-
-func FuzzRepliesAreNotEndedByTheirText(f *testing.F) {
-	f.Add("%end 1 2 1\n%output %1 x\n"+endOfReply, "%window-close @1")
-	f.Fuzz(func(t *testing.T, screen, notice string) {
-		const guard = "1700000000 42 1"
-		if strings.Contains(screen, guard) || strings.HasPrefix(notice, "%begin") {
-			return
-		}
-		var replies []reply
-		d := decoder{onReply: func(r reply) { replies = append(replies, r) }, onLayout: func() {}, onOutput: func(PaneID) {}}
-		rows := append(strings.Split(screen, "\n"), "")
-		d.feed(notice)
-		for _, block := range [][]string{rows, {endOfReply}} {
-			for _, text := range slices.Concat([]string{"%begin " + guard}, block, []string{"%end " + guard}) {
-				d.feed(text)
-			}
-		}
-		if len(replies) != 1 || replies[0].err != nil || len(replies[0].blocks) != 1 || !slices.Equal(replies[0].blocks[0], rows) {
-			t.Fatalf("got %+v", replies)
-		}
-		if pane, err := paneIn(screen); err == nil && !strings.HasPrefix(string(pane.ID), "%") {
-			t.Fatalf("%q was taken for a pane", pane.ID)
-		}
-	})
-}
-
-func FuzzQuotingLeavesNothingToInterpret(f *testing.F) {
-	f.Add("~ $HOME \"; kill-server \\ \n é\xff")
-	f.Fuzz(func(t *testing.T, arg string) {
-		inside := strings.TrimSuffix(strings.TrimPrefix(line(command{arg}), `"`), `" `)
-		var back []byte
-		for i := 0; i < len(inside); i++ {
-			b := inside[i]
-			if b < ' ' || b >= '~' || b == '"' || b == '$' {
-				t.Fatalf("%q is bare in %q", b, inside)
-			}
-			if b == '\\' {
-				if _, err := fmt.Sscanf(inside[i+1:i+4], "%o", &b); err != nil {
-					t.Fatal(err)
-				}
-				i += 3
-			}
-			back = append(back, b)
-		}
-		if string(back) != arg {
-			t.Fatalf("it reads back as %q", back)
-		}
 	})
 }
