@@ -51,8 +51,12 @@ func TestPlatformThatNeverConnectsHoldsUpOnlyItsOwnMessages(t *testing.T) {
 	testkit.Equal(t, "attempts", waiting.Attempts, 1)
 	testkit.Equal(t, "agents", testkit.Call(c.Agents(c.ctx)).OK(t), []api.Agent{{Name: "a", Queued: 1, Open: api.MessageID(local.Turn)}})
 
+	const waveEnded = "recovery of platform turns: 1 no longer wait"
+	ended := c.logged(waveEnded)
+
 	c.bot.Silence(false)
 	c.asks(owner, "/help")
+	testkit.Until(t, "the end of the wave", func() bool { return c.logged(waveEnded) > ended })
 	testkit.Equal(t, "ordered while the local turn runs", c.ordered(), local)
 	c.answer(local, "")
 	d, claim := c.receive()
@@ -66,6 +70,25 @@ func TestPlatformThatNeverConnectsHoldsUpOnlyItsOwnMessages(t *testing.T) {
 	testkit.Equal(t, "next", claim.Text, "queued behind it")
 }
 
+func TestPlatformThatNeverConnectsHoldsUpNoOtherAndKeepsItsReplies(t *testing.T) {
+	server := natsServer(t)
+	testkit.Check(t, server.Start(t.Context()))
+	c, x := newChat(t), host(t, server, "x", "")
+	c.configure(everyone + "  peer: {role: owner, hosts: x}\nnats: {host: y, url: 'nats://" + server.Address() + "'}")
+	c.begin(setup{})
+	c.bot.Say(member, "from the chat")
+	d, _ := c.receive()
+	c.crash()
+	c.bot.Silence(true)
+	c.start(setup{PlatformPatience: time.Millisecond})
+	c.answer(d, "computed")
+	x.sendTo("y", "a", "from another host")
+	_, claim := c.receive()
+	testkit.Equal(t, "delivered", claim.Text, "from another host")
+	c.bot.Silence(false)
+	c.hears(member, "computed")
+}
+
 func TestParkedTurnIsJudgedAfreshOnceTheConnectEnds(t *testing.T) {
 	for name, story := range map[string]struct {
 		meanwhile func(chat)
@@ -75,8 +98,11 @@ func TestParkedTurnIsJudgedAfreshOnceTheConnectEnds(t *testing.T) {
 		"a new message":               {func(c chat) { c.bot.Say(member, "never mind") }, api.Interrupted, "a newer message"},
 		"a stop":                      {func(c chat) { c.bot.Say(member, "/stop") }, api.Interrupted, "stopped"},
 		"a stop behind a short batch": {func(c chat) { c.bot.Hasten(); c.bot.Say(stranger, "hello"); c.bot.Say(member, "/stop") }, api.Interrupted, "stopped"},
-		"another's word":              {func(c chat) { c.bot.Say(owner, "hello") }, api.Received, ""},
-		"a removed sender":            {func(c chat) { c.configure(onlyOwner) }, api.Failed, "no longer has an account"},
+		"a changed envelope": {func(c chat) {
+			testkit.Call(c.beside().Exec("UPDATE envelopes SET envelope = replace(envelope, '\"seed\":\"', '\"seed\":\"x')")).OK(c.t)
+		}, api.Failed, "envelope is damaged"},
+		"another's word":   {func(c chat) { c.bot.Say(owner, "hello") }, api.Received, ""},
+		"a removed sender": {func(c chat) { c.configure(onlyOwner) }, api.Failed, "no longer has an account"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := chatting(t, setup{})
