@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -184,6 +185,26 @@ func TestAStartingProcessIsNotTakenToLackAVariable(t *testing.T) {
 		}
 		if value, err := Getenv(id.PID, "UNSET"); value != "" || err != nil {
 			t.Fatalf("a variable that is not set: got %q, %v", value, err)
+		}
+	}
+}
+
+func TestASharedCensusIsNeverOlderThanTheQuestion(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	var others sync.WaitGroup
+	defer others.Wait()
+	defer stop()
+	for range 2 {
+		others.Go(func() {
+			for ctx.Err() == nil {
+				_, _ = census()
+			}
+		})
+	}
+	for range 20 {
+		id, _ := start(t, "echo; exec sleep 600")
+		if family, err := Family(id.PID); err != nil || len(family) != 1 {
+			t.Fatalf("a process that had just started: got %v, %v", family, err)
 		}
 	}
 }

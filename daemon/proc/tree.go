@@ -10,7 +10,7 @@ import (
 // tick is the unit of times in /proc, on every Linux that Go runs on.
 const tick = 10 * time.Millisecond
 
-// Process is a running process, as found by Tagged.
+// Process is a running process.
 type Process struct {
 	ID
 	Session int
@@ -22,53 +22,36 @@ type Process struct {
 // Tagged returns the live processes, no older than since, whose environment
 // holds entry, as in "NAME=value".
 func Tagged(entry string, since ID) ([]Process, error) {
-	all, err := procfs.AllProcs()
-	if err != nil || since.Boot != BootID() {
-		return nil, err
+	if since.Boot != BootID() {
+		return nil, nil
 	}
+	all, err := census()
 	var found []Process
-	for _, process := range all {
-		// An error means that it has just ended, or is someone else's.
-		stat, err := process.Stat()
-		if err != nil || stat.Starttime < since.Start || stat.State == "Z" {
-			continue
+	for _, p := range all {
+		if p.Start >= since.Start && slices.Contains(p.env(), entry) {
+			found = append(found, p.Process)
 		}
-		if env, err := process.Environ(); err != nil || !slices.Contains(env, entry) {
-			continue
-		}
-		found = append(found, processOf(stat))
 	}
-	return found, nil
+	return found, err
 }
 
 // Family returns a live process and its descendants, each after its parent.
 func Family(pid int) ([]Process, error) {
-	all, err := procfs.AllProcs()
+	all, err := census()
 	if err != nil {
 		return nil, err
 	}
 	var family []Process
 	children := map[int][]Process{}
-	for _, process := range all {
-		// An error means that it has just ended.
-		if stat, err := process.Stat(); err == nil && stat.State != "Z" {
-			if children[stat.PPID] = append(children[stat.PPID], processOf(stat)); stat.PID == pid {
-				family = append(family, processOf(stat))
-			}
+	for _, p := range all {
+		if children[p.parent] = append(children[p.parent], p.Process); p.PID == pid {
+			family = append(family, p.Process)
 		}
 	}
 	for i := 0; i < len(family) && len(family) <= len(all); i++ {
 		family = append(family, children[family[i].PID]...)
 	}
 	return family, nil
-}
-
-func processOf(stat procfs.ProcStat) Process {
-	return Process{
-		ID:      ID{PID: stat.PID, Start: stat.Starttime, Boot: BootID()},
-		Session: stat.Session, Command: stat.Comm,
-		Started: time.Duration(stat.Starttime+1) * tick,
-	}
 }
 
 // OpenFiles returns what the process has open, and its descendants in the same

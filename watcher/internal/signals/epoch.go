@@ -2,17 +2,18 @@ package signals
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"time"
+
+	"rouse/daemon/lazy"
 )
 
 // A comma is the decimal sign of bash's $EPOCHREALTIME in many locales.
-var epoch = regexp.MustCompile(`^(\d{1,11})(?:[.,](\d*))?$`)
+var epoch = lazy.Regexp(`^(\d{1,11})(?:[.,](\d*))?$`)
 
 // ParseEpoch reads seconds since 1970, with any fraction. Zero is the zero time.
 func ParseEpoch(text string) (time.Time, error) {
-	m := epoch.FindStringSubmatch(text)
+	m := epoch().FindStringSubmatch(text)
 	if m == nil {
 		return time.Time{}, fmt.Errorf("%q is not a time in seconds since 1970", text)
 	}
