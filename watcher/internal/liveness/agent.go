@@ -148,6 +148,11 @@ func (a *Agent) judge(f Facts, now time.Time) Decision {
 		files.Anchor = time.Time{}
 	}
 	pasted := a.Turns.Pasted()
+	unentered := pasted != nil && pasted.Pending() && pasted.Paste.Anchored && pasted.Paste.Enters == 0
+	if unentered && (f.Pane.Reading == ReadFailed || f.Pane.Box == kinds.OurText) {
+		// Enter is still to be pressed, so the agent has had nothing to react to.
+		a.excuse(max(0, a.Files.Age(a.Excuse, now)))
+	}
 	var d Decision
 	d.Judgement, a.Files = Step(a.Files, Rung{
 		Excuse: a.Excuse, Pane: a.Pane(f, now), Retrying: f.Pane.Retrying != "",

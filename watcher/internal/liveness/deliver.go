@@ -195,14 +195,16 @@ func (a *Agent) patience() time.Duration {
 // ladder misses that if the paste never showed, or if a late line of the turn
 // before looks like an answer to it.
 func (a *Agent) stuck(f Facts, excused bool, now time.Time) bool {
-	if f.Pane.Reading != ReadOK && !excused {
+	// No key is tried on a pane that cannot be read, so a long spell of that starts the count over.
+	margin := a.Config.Watcher.Grace / 2
+	if f.Pane.Reading != ReadOK && !excused && !lasted(a.watch.blindSince, margin, now) {
 		return false
 	}
 	t, pane := a.Turns.Pasted(), a.Pane(f, now)
 	excused = excused || pane == PaneBusy || pane == PaneBlocked || f.Pane.Box == kinds.Draft || a.personActive(f, now)
 	lying := t != nil && (f.Pane.Box == kinds.OurText || t.Pending() && f.Pane.Unread > 0)
 	since(&a.Run.StuckSince, lying && !excused, now)
-	return lasted(a.Run.StuckSince, a.patience()+a.Config.Watcher.Grace/2, now)
+	return lasted(a.Run.StuckSince, a.patience()+margin, now)
 }
 
 // pasteAge is the age of a paste as the ladder counts it.

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/watcher/internal/kinds"
 )
@@ -298,13 +299,14 @@ func TestStuckPasteIsTimedOnlyWhileItLiesThereUnexcused(t *testing.T) {
 		meanwhile func(*scene)
 		restarts  bool
 	}{
-		"a failed reading": {func(s *scene) { s.f.Pane = Pane{} }, false},
-		"unread input":     {func(s *scene) { s.f.Pane.Screen, s.f.Pane.Unread = idle, 1 }, false},
-		"an empty box":     {func(s *scene) { s.show(idle) }, true},
-		"a turn":           {func(s *scene) { s.f.Pane.Working = true }, true},
-		"a dialog":         {func(s *scene) { s.f.Pane.Dialog = kinds.OtherDialog }, true},
-		"a draft":          {func(s *scene) { s.f.Pane.Screen, s.f.Pane.Unread = draft, 1 }, true},
-		"a hold, unseen":   {func(s *scene) { s.f.Pane, s.f.Holds.API = Pane{}, Outage{Since: s.now, Endpoint: "api"} }, true},
+		"a failed reading":  {func(s *scene) { s.f.Pane = Pane{} }, false},
+		"a minute of those": {func(s *scene) { s.f.Pane = Pane{}; s.run(61 * second) }, true},
+		"unread input":      {func(s *scene) { s.f.Pane.Screen, s.f.Pane.Unread = idle, 1 }, false},
+		"an empty box":      {func(s *scene) { s.show(idle) }, true},
+		"a turn":            {func(s *scene) { s.f.Pane.Working = true }, true},
+		"a dialog":          {func(s *scene) { s.f.Pane.Dialog = kinds.OtherDialog }, true},
+		"a draft":           {func(s *scene) { s.f.Pane.Screen, s.f.Pane.Unread = draft, 1 }, true},
+		"a hold, unseen":    {func(s *scene) { s.f.Pane, s.f.Holds.API = Pane{}, Outage{Since: s.now, Endpoint: "api"} }, true},
 	} {
 		s := ignored(t, ours)
 		s.Files.Signals.Transcript = at(0.1)
@@ -348,4 +350,20 @@ func TestPasteIsVerifiedByItsHookAlone(t *testing.T) {
 	same(t, "anchor", s.Files.Anchor, time.Time{})
 	s.hook(kinds.Submitted)
 	same(t, "anchor", s.Files.Anchor, epoch)
+}
+
+func TestAgentIsNotChargedForAnEnterThatWaitsForAReading(t *testing.T) {
+	for _, seen := range []bool{false, true} {
+		s := newScene(t)
+		s.f.Pane.Viewed = true
+		s.paste(ours)
+		s.Turns.Pasted().Paste.Verified = seen
+		s.f.Pane = Pane{}
+		s.expect(20 * time.Minute)
+		s.alerts(alert.NeedsPerson)
+		s.f.Pane = Pane{Reading: ReadOK, Screen: ours}
+		s.expect(tick, "0.5 enter")
+		s.f.Pane = Pane{}
+		s.expect(time.Hour, "270.5 resubmit:nothing", "300 dead-threshold")
+	}
 }

@@ -16,6 +16,7 @@ type watch struct {
 	cpuAtUnread                      time.Duration
 	absences                         int
 	tokens                           string
+	blindSince                       time.Time
 	toollessSince                    time.Time
 	// stillSince is since when the screen has been stillText, under a spinner
 	// that nothing bears out.
@@ -54,6 +55,7 @@ func (a *Agent) note(f Facts, now time.Time) {
 		since(&w.unreadSince, f.Pane.Unread > 0, now)
 	default:
 	}
+	since(&w.blindSince, f.Pane.Reading != ReadOK, now)
 	since(&w.aloneSince, f.Order == nil, now)
 	// A probe is unread for a moment, even on a healthy agent.
 	deaf := f.Pane.Unread > 0 && now.Sub(w.unreadSince) >= time.Second

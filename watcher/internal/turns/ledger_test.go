@@ -217,6 +217,8 @@ func TestDeathAtEachPoint(t *testing.T) {
 		landed + "stop:p:a die":                      "m1 received, m1 answered a",
 		landed + "ANSWER::a die":                     "m1 received, m1 answered a",
 		landed + "ESCAPE die":                        "m1 received, m1 interrupted",
+		landed + "returned clear die":                "m1 received, m1 interrupted",
+		landed + "remedy returned clear die":         "m1 received, m1 broken landed",
 		landed + "failure:p die":                     "m1 received, m1 broken landed free",
 		landed + "remedy ESCAPE die":                 "m1 received, m1 broken landed",
 		landed + "pre:p die again die":               "m1 received, m1 tool-started, m1 broken landed c=interrupted, m2 broken landed c=interrupted",

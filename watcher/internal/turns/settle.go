@@ -72,7 +72,7 @@ func (l *Ledger) Died(reason string, free bool, now time.Time) {
 		// An answer counts only if the surviving conversation holds the question.
 		case t.answered() && t.Received:
 			l.answer(t, now)
-		case t.End != nil && t.End.Kind == kinds.Interrupted:
+		case t.End != nil && t.End.Kind == kinds.Interrupted, t.Received && t.Paste != nil && t.Paste.Cleared && !t.Remedy:
 			l.stop(t, now)
 		default:
 			l.Break(t, reason, free || t.End != nil && t.End.Kind == kinds.Failed, now)

@@ -186,6 +186,12 @@ func (w *world) stall(d time.Duration, dies bool) {
 	}
 	w.note("the watcher is away for %s, dead: %t", d, dies)
 	w.watcherAt = w.t + d
+	for _, s := range w.seats {
+		// A failure that it has yet to hear of begins its wait only then.
+		if s.mind.Turns.Current() != nil && s.heldTo > w.t {
+			s.heldTo += d
+		}
+	}
 	w.after(d, func() {
 		if w.lose(d, d); !dies {
 			return
