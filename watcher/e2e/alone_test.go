@@ -16,7 +16,7 @@ import (
 )
 
 func TestWatcherAloneRespawnsHoldsAlertsAndNudges(t *testing.T) {
-	s := supervise(t, impatient, settings{"turn_hung_seconds": "10m"})
+	s := supervise(t, impatient, neverHung)
 	daemon := s.Run(home.Daemon)
 	s.Run(home.Watcher)
 	agent := s.NewClaude(api.DefaultAgent).Up()

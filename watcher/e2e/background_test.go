@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"rouse/daemon/api"
+	"rouse/daemon/home"
 	"rouse/watcher/e2e/model"
 	"rouse/watcher/e2e/rig"
 )
@@ -69,6 +70,9 @@ func TestBackgroundWorkThatOutlivesItsTurnHoldsNothingUp(t *testing.T) {
 			s.leftAlone(pastEveryLimit, agent)
 			equal(t, "the answer past every limit", agent.Ask("[[say third]]"), "third")
 
+			// The test holds the notification's turn up, for as long as the machine takes.
+			s.configure(impatient, neverHung)
+			s.restart(home.Watcher)
 			open()
 			_, err := s.Model.Await(s.Context(), isNotification)
 			s.Must(err)

@@ -192,7 +192,7 @@ func TestSlashCommandsRunInQueueOrderAndSettleByWhatFollows(t *testing.T) {
 	r.Await("the dialog blocks it", func() bool { return agent.Status().State == "blocked" })
 	equal(t, "the session", agent.Status().Session, session)
 	equal(t, "what waits", []api.State{r.Peek(dialog).State, r.Peek(after).State}, []api.State{api.Sent, api.Queued})
-	agent.Pane().Write("\x1b")
+	insist(r, "the dialog is closed", func() { agent.Pane().Write("\x1b") }, func() bool { return r.Peek(dialog).State.Settled() })
 	contains(t, "/model", r.AwaitMessage(dialog, api.Answered).Answer, "Kept model")
 	r.AwaitMessage(after, api.Answered)
 

@@ -141,9 +141,10 @@ func TestResultThatDelegateWaitPrintsInThePaneIsNotPastedToo(t *testing.T) {
 	r.Write(parent.Path("prompt"), "[[say OUTCOME]]")
 	parent.Ask(fmt.Sprintf("[[run %[1]s delegate --wait - <prompt >out]] [[run %[1]s delegate --to other x 2>refused]]", r.CLI))
 	tasks := rig.JSON[[]api.Task](r, "task list")
-	if len(tasks) != 1 || tasks[0].Agent.Parent != "lead" || tasks[0].Agent.Result != api.ResultAnswered || rig.Read(parent.Path("out")) != "OUTCOME\n" {
+	if len(tasks) != 1 || tasks[0].Agent.Parent != "lead" || rig.Read(parent.Path("out")) != "OUTCOME\n" {
 		t.Fatalf("the tasks are %+v, and the command printed %q", tasks, rig.Read(parent.Path("out")))
 	}
+	awaitResultAnswered(r, string(tasks[0].ID))
 	if refused := rig.Read(parent.Path("refused")); !strings.Contains(refused, "can only be the parent itself") {
 		t.Errorf("naming another parent gave %q", refused)
 	}
@@ -218,6 +219,7 @@ func TestRealChildWorksInItsWorktreeAndOutwaitsItsBackgroundJob(t *testing.T) {
 	if answer := r.Rouse("task", "wait", id); strings.TrimSpace(answer) != "ALL DONE" {
 		t.Errorf("the task gave %q", answer)
 	}
+	r.Await("the child is gone", func() bool { return len(r.Status().Agents) == 1 })
 	made := filepath.Join(readTask(r, id).Agent.Sandbox.Path, "made")
 	if kept := r.Try("sandbox", "remove", id); kept.Code != 1 || !rig.Exists(made) || rig.Exists(parent.Path("made")) {
 		t.Errorf("removing a sandbox with work in it gave %+v", kept)

@@ -6,11 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/home"
 	"rouse/watcher/e2e/model"
 	"rouse/watcher/e2e/rig"
 	"rouse/watcher/e2e/standin"
+	"rouse/watcher/internal/liveness"
 )
 
 // overOnePass is longer than the watcher ever goes without looking again.
@@ -84,16 +86,15 @@ func TestMessageWaitsOutALongTurn(t *testing.T) {
 
 func TestIgnoredEnterIsPressedAgainAlone(t *testing.T) {
 	r := world(t)
-	agent := r.NewStandIn("main", standin.Faults{IgnoreEnter: time.Second}).Up()
+	agent := r.NewStandIn("main", standin.Faults{IgnoreEnter: time.Hour}).Up()
 	id := agent.Send(strings.Repeat("a line of a 5 KB message\n", 200))
-	message := r.AwaitMessage(id, api.Answered)
+	agent.AwaitEvents(standin.EnterIgnored, 2)
+	equal(t, "the message, while Enter is ignored", r.Peek(id).State, api.Sent)
 
-	agent.AwaitEvents(standin.EnterIgnored, 1)
+	agent.Set(standin.Faults{})
+	r.AwaitMessage(id, api.Answered)
 	framed(t, agent.Saw(standin.Prompted), id)
 	equal(t, "pastes", strings.Count(strings.Join(agent.Saw(standin.Pasted), ""), "[end rouse "), 1)
-	if pasted := agent.AwaitEvents(standin.Pasted, 1)[0].At; message.ReceivedAt.Before(pasted.Add(990 * time.Millisecond)) {
-		t.Errorf("reported as received %v after the paste, while Enter was still ignored", message.ReceivedAt.Sub(pasted))
-	}
 }
 
 func TestSwallowedPasteIsPastedAgain(t *testing.T) {
@@ -124,10 +125,12 @@ func TestTextLeftInTheBoxByAKilledWatcherIsItsOwnTurn(t *testing.T) {
 
 func TestMessageGoesOutAfterAStaleScreen(t *testing.T) {
 	r := world(t)
-	agent := r.NewStandIn("main", standin.Faults{NoStatusFile: true}).Up()
-	agent.Set(standin.Faults{NoStatusFile: true, StaleScreen: 2 * time.Second})
+	agent := r.NewStandIn("main", standin.Faults{NoStatusFile: true, LookBusy: true}).Up()
 	agent.Pane().AwaitText("esc to interrupt")
 	id := agent.Send("hello")
+	r.Await("the message waits", func() bool { return strings.Contains(r.Rouse("why", "--json"), string(liveness.WaitBusy)) })
+	// Only the screen tells of this.
+	agent.Set(standin.Faults{NoStatusFile: true})
 	r.AwaitMessage(id, api.Answered)
 	framed(t, agent.Saw(standin.Prompted), id)
 	none(t, "prompts entered during a turn", agent.Saw(standin.Enqueued))
@@ -149,6 +152,7 @@ func TestSilentlyDroppedMessageFailsAndIsNotPastedAgain(t *testing.T) {
 	id := agent.Send("hello")
 	contains(t, "the reason", r.AwaitMessage(id, api.Failed).Reason, "refused")
 	framed(t, agent.Saw(standin.Refused), id)
+	equal(t, "the alert", awaitAlerts(r)[0].Key, alert.MessageFailed)
 }
 
 func TestDeliveryWorksWithTheUsersHooksDisabled(t *testing.T) {

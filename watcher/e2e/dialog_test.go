@@ -42,7 +42,7 @@ func TestPermissionDialogPastEveryLimitGetsOneAlertAndNoKey(t *testing.T) {
 
 func TestDialogThatOpensJustAfterAPasteOutlastsTheLadder(t *testing.T) {
 	// Once the dialog is gone, the ladder goes on from the end of grace.
-	s := supervise(t, impatient, settings{"paste_response_grace_seconds": "2", "unstick_window_seconds": "5"})
+	s := supervise(t, impatient, settings{"paste_response_grace_seconds": "2", "unstick_window_seconds": "9"})
 	agent := s.NewStandIn("main", standin.Faults{DialogAfterPaste: standin.Permission}).Up()
 	id := agent.Send("hello")
 	s.awaitVerdict(agent, "healthy needs-person")

@@ -54,6 +54,7 @@ func TestKillEndsTheRunningCallAndNamesItButSparesOlderJobs(t *testing.T) {
 	message := r.AwaitMessage(id, api.Answered)
 	equal(t, "the cut call runs", rig.Alive(call), false)
 	equal(t, "the older job runs", rig.Alive(job), true)
+	contains(t, "rouse log", r.Rouse("log"), "left a background job running")
 	equal(t, "the call's pid", awaitCall(r, agent.Path("call.pid")), call)
 	contains(t, "the last prompt", r.AwaitRequest("outcome is unknown").Messages.Prompt(), "exec sleep 600")
 	if len(message.Calls) != 1 || message.Calls[0].State != api.CallInterrupted {
@@ -174,6 +175,7 @@ func TestAgentThatIgnoresSignalsIsGoneBeforeTheNextStarts(t *testing.T) {
 		}
 		agent.AwaitEvents(standin.Ready, launch)
 	}
+	equal(t, "TERM came first", slices.Contains(agent.Saw(standin.Signalled), "SIGTERM"), true)
 	none(t, "starts beside the old process", agent.Control.Events(standin.Overlapped))
 	equal(t, "starts", agent.Saw(standin.Started), []string{"fresh", "resume", "resume", "resume", "resume", "resume"})
 }
@@ -192,11 +194,25 @@ func TestSessionThatCannotResumeIsReplacedAcrossAWatcherRestart(t *testing.T) {
 	r.AwaitMessage(id, api.Answered)
 	equal(t, "starts", agent.Saw(standin.Started), []string{"fresh", "resume", "resume", "resume", "fresh"})
 	starts, exits := agent.Control.Events(standin.Started), agent.Control.Events(standin.Exited)
-	if first, second := starts[2].At.Sub(exits[0].At), starts[3].At.Sub(exits[1].At); second <= first {
-		t.Errorf("the back-off went from %v to %v", first, second)
+	if second, third := starts[3].At.Sub(exits[1].At), starts[4].At.Sub(exits[2].At); second < time.Second || third < 2*time.Second {
+		t.Errorf("the back-off was %v and then %v", second, third)
 	}
+	r.Await("an alert says how to get the old session back", func() bool { return strings.Contains(r.Rouse("alert", "list", "--all", "--json"), "--session "+old) })
 	equal(t, "the session is new", agent.Status().Session != old, true)
 	equal(t, "the agent is told of its old session", slices.ContainsFunc(agent.Transcript().Prompts(), func(prompt string) bool {
 		return strings.Contains(prompt, old)
 	}), true)
+}
+
+func TestSessionThatAnotherProgramNamesIsTheOneResumed(t *testing.T) {
+	r := world(t)
+	agent := r.NewStandIn("main", standin.Faults{}).Up()
+	agent.Ask("hello")
+	wanted := agent.Status().Session
+	agent.Pane().Submit("/clear")
+	r.Await("status shows a new session", func() bool { return agent.Status().Session != wanted })
+	agent.Ask("in another session")
+	r.Write(r.Home.Path("main-session-id"), wanted+"\n")
+	agent.Kill()
+	equal(t, "the session", agent.AwaitEvents(standin.Ready, 2)[1].Session, wanted)
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"rouse/daemon/api"
 	"rouse/watcher/e2e/rig"
@@ -47,6 +48,23 @@ func none[T any](t *testing.T, what string, found []T) {
 	if len(found) > 0 {
 		t.Errorf("%s: want none, got %+v", what, found)
 	}
+}
+
+// insist does something until it has worked. An agent drops a key that comes just
+// as a dialog opens, or too late for a double press, and a person would press again.
+func insist(r *rig.Rig, what string, press func(), done func() bool) {
+	r.T.Helper()
+	var pressed time.Time
+	r.Await(what, func() bool {
+		if done() {
+			return true
+		}
+		if time.Since(pressed) > 10*time.Second {
+			press()
+			pressed = time.Now()
+		}
+		return false
+	})
 }
 
 // framed checks that the prompts carry these frames, each in a turn of its own.

@@ -43,7 +43,10 @@ func TestAgentSuspendedWithCtrlZIsWokenBeforeAPaste(t *testing.T) {
 	pane, pid := agent.Pane(), agent.PID()
 	pane.AwaitText("for shortcuts")
 	pane.Write("\x1a")
-	pane.AwaitText("suspended")
+	// The watcher may wake it before the test has looked.
+	r.Await("it has been suspended", func() bool {
+		return strings.Contains(pane.Screen(), "suspended") || strings.Contains(rig.Read(r.Home.LogFile(home.Watcher)), "SIGCONT")
+	})
 	id := agent.Send("after")
 	r.AwaitMessage(id, api.Answered)
 	equal(t, "the pid", agent.PID(), pid)

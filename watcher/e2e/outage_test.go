@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -87,7 +88,8 @@ func TestAgentThatStartsLoggedOutKeepsItsQueue(t *testing.T) {
 }
 
 func TestMendedLoginIsTriedOnOneAgentBeforeTheRest(t *testing.T) {
-	s := supervise(t, impatient)
+	// The only trial is the one that the new login brings, however long it takes.
+	s := supervise(t, impatient, settings{"auth_trial_seconds": "10m"})
 	credentials := s.ClaudePath(".credentials.json")
 	s.Write(credentials, "{}")
 	var agents []*rig.Agent
@@ -105,23 +107,27 @@ func TestMendedLoginIsTriedOnOneAgentBeforeTheRest(t *testing.T) {
 	s.leftAlone(pastEveryLimit, agents...)
 	s.awaitPosts("raised auth-expired")
 
-	s.Write(credentials, "{ }")
-	var restarts, answers []time.Time
+	marker := s.Home.Path("turn-failure", "first.json")
+	contains(t, "the failure marker", rig.Read(marker), `"category":"auth","recovery":"operator"`)
+
+	s.Must(os.Chtimes(credentials, time.Now(), time.Now()))
+	var restarts, retries []time.Time
 	for i, agent := range agents {
 		s.AwaitMessage(ids[i][1], api.Answered)
 		equal(t, "the first message", s.Peek(ids[i][0]).State, api.Answered)
 		seenOnce(t, agent.Saw(standin.Prompted), ids[i]...)
 		s.actedOn(agent, "respawn credentials-changed")
 		restarts = append(restarts, agent.AwaitEvents(standin.Started, 2)[1].At)
-		answers = append(answers, agent.AwaitEvents(standin.Answered, 1)[0].At)
+		retries = append(retries, agent.AwaitEvents(standin.Prompted, 2)[1].At)
 	}
-	proven := slices.MinFunc(answers, time.Time.Compare)
-	equal(t, "the restarts before the login was proven", len(slices.DeleteFunc(restarts, proven.Before)), 1)
+	trial := slices.MinFunc(retries, time.Time.Compare)
+	equal(t, "the restarts before the trial", len(slices.DeleteFunc(restarts, trial.Before)), 1)
+	equal(t, "the failure marker is left", rig.Exists(marker), false)
 	s.oneEpisode(alert.AuthExpired)
 }
 
 func TestUnreachableAPIHoldsEveryAgentAndTheOrchestratorGoesFirst(t *testing.T) {
-	s := supervise(t, impatient)
+	s := supervise(t, impatient, neverHung)
 	broken := standin.Faults{FailTurns: standin.Transport}
 	worker, lead := s.NewStandIn("a-worker", broken).Up(), s.NewStandIn(api.DefaultAgent, broken).Up()
 	bystander := s.NewStandIn("bystander", standin.Faults{}).Up()
@@ -150,9 +156,23 @@ func TestUnreachableAPIHoldsEveryAgentAndTheOrchestratorGoesFirst(t *testing.T) 
 	equal(t, "the lines in the ledger of holds", strings.Count(rig.Read(s.Home.Path("api-hold.log")), "\n"), 2)
 }
 
+func TestTurnCancelledUnderAHoldIsNotContinued(t *testing.T) {
+	s := supervise(t, settings{"api_hold.probe_seconds": "0.5"})
+	agent := s.NewStandIn("main", standin.Faults{FailTurns: standin.Transport}).Up()
+	s.Model.Stop()
+	cancelled, next := agent.Send("unwanted"), agent.Send("next")
+	s.awaitVerdict(agent, "healthy api-unreachable")
+	s.Rouse("cancel", string(cancelled))
+	s.AwaitMessage(cancelled, api.Cancelled)
+	agent.Set(standin.Faults{})
+	s.Must(s.Model.Resume())
+	s.AwaitMessage(next, api.Answered)
+	framed(t, agent.Saw(standin.Prompted), cancelled, next)
+}
+
 func TestOverloadedAPIIsRetriedWithBackOff(t *testing.T) {
 	const firstWait, failures = 500 * time.Millisecond, 4
-	s := supervise(t, impatient)
+	s := supervise(t, impatient, neverHung)
 	agents := []*rig.Agent{s.NewClaude("one").Up(), s.NewClaude("two").Up()}
 	s.failAll(model.Overloaded)
 	ids := []api.MessageID{agents[0].Send("work"), agents[1].Send("work")}
@@ -185,7 +205,7 @@ func TestLimitIsWaitedOutAcrossARestart(t *testing.T) {
 	s := superviseAhead(t, impatient)
 	held, eager := s.NewStandIn("held", standin.Faults{}).Up(), s.NewStandIn("eager", standin.Faults{}).Up()
 	// A limit names a whole minute.
-	reset := time.Now().Add(20 * time.Second).Truncate(time.Minute).Add(time.Minute)
+	reset := time.Now().Add(rig.Patience).Truncate(time.Minute).Add(time.Minute)
 	var ids []api.MessageID
 	for _, agent := range []*rig.Agent{held, eager} {
 		agent.Set(standin.Faults{FailTurns: standin.Limit, ResetAt: reset, ResetZone: "Asia/Kathmandu"})

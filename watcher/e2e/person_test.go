@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"regexp"
 	"testing"
 	"time"
 
@@ -142,9 +143,12 @@ func TestUpReturnsAtATrustDialogAndPressesNothing(t *testing.T) {
 	agent.Dir = t.TempDir()
 	pane := agent.Up().Pane()
 	pane.AwaitText("trust")
-	pid, screen, id := agent.PID(), pane.Screen(), agent.Send("hello")
+	// The rest of the screen may still be being drawn.
+	choice := func() string { return regexp.MustCompile("❯.*").FindString(pane.Screen()) }
+	r.Await("an option is selected", func() bool { return choice() != "" })
+	pid, selected, id := agent.PID(), choice(), agent.Send("hello")
 	r.Never("the dialog or the message moves", overOnePass, func() bool {
-		return pane.Screen() != screen || r.Peek(id).State != api.Queued
+		return choice() != selected || r.Peek(id).State != api.Queued
 	})
 	equal(t, "the agent's pid", agent.PID(), pid)
 }
@@ -180,7 +184,7 @@ func asked(r *rig.Rig) (prompts []string) {
 
 func TestAgentThatAPersonQuitsStaysStopped(t *testing.T) {
 	t.Parallel()
-	for name, keys := range map[string][]string{"exit": {rig.Bracketed("/exit") + "\r"}, "Ctrl-D": {"\x04", "\x04"}} {
+	for name, keys := range map[string][]string{"exit": {"/exit", "Enter"}, "Ctrl-D": {"C-d", "C-d"}} {
 		t.Run(name, func(t *testing.T) {
 			r := world(t)
 			agent := r.NewClaude("main").Up()
@@ -188,10 +192,13 @@ func TestAgentThatAPersonQuitsStaysStopped(t *testing.T) {
 			r.AwaitMessage(before, api.Answered)
 			pane, pid := agent.Pane(), agent.PID()
 			pane.AwaitText("for shortcuts")
-			for _, key := range keys {
-				pane.Write(key)
-			}
-			r.Await("the agent is stopped", func() bool { return !rig.Alive(pid) && agent.Status().State == "stopped" })
+			insist(r, "the agent has quit", func() {
+				for _, key := range keys {
+					// The pane may be gone by now.
+					r.TryTmux("send-keys", "-t", pane.ID, key)
+				}
+			}, func() bool { return !rig.Alive(pid) })
+			r.Await("the agent is stopped", func() bool { return agent.Status().State == "stopped" })
 
 			kept := agent.Send("kept")
 			r.Never("the agent comes back", overOnePass, func() bool { return rig.Alive(agent.Status().PID) })
@@ -202,10 +209,10 @@ func TestAgentThatAPersonQuitsStaysStopped(t *testing.T) {
 	}
 }
 
-func TestRespawnFollowsClearToTheNewSession(t *testing.T) {
+func TestRespawnFollowsClearAndResumeToTheirSessions(t *testing.T) {
 	r := world(t)
 	agent := r.NewClaude("main").Up()
-	agent.Ask("forgotten")
+	forgotten := r.AwaitMessage(agent.Send("forgotten"), api.Answered).ID
 	pane, old := agent.Pane(), agent.Status().Session
 	pane.AwaitText("for shortcuts")
 	pane.Submit("/clear")
@@ -217,4 +224,12 @@ func TestRespawnFollowsClearToTheNewSession(t *testing.T) {
 	agent.Kill()
 	framed(t, agent.Conversation().Prompts(), remembered)
 	equal(t, "the session", agent.Status().Session, cleared)
+
+	// Asking leaves no turn open.
+	agent.Ask("last words")
+	pane.AwaitText("for shortcuts")
+	pane.Submit("/resume " + old)
+	r.Await("the state file names the old session", func() bool { return rig.Read(r.Home.Path("main-session-id")) == old+"\n" })
+	agent.Kill()
+	framed(t, agent.Conversation().Prompts(), forgotten)
 }

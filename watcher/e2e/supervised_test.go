@@ -27,8 +27,8 @@ type settings map[string]string
 
 // The limits of impatient. They leave a healthy agent time on a busy machine.
 const (
-	shortLimit = 5 * time.Second
-	shortDead  = 8 * time.Second
+	shortLimit = 8 * time.Second
+	shortDead  = 12 * time.Second
 	// pastEveryLimit is how long an agent must be left alone to show that it is.
 	pastEveryLimit = shortDead + 2*time.Second
 )
@@ -38,9 +38,12 @@ var impatient = settings{
 	"paste_response_grace_seconds": shortLimit.String(), "unstick_window_seconds": "1",
 	"orchestrator_dead_threshold_seconds": shortDead.String(),
 	"frozen_seconds":                      shortLimit.String(), "turn_hung_seconds": shortLimit.String(),
-	"receipt_wait_seconds": "2", "dialog_alert_seconds": "1", "person_active_seconds": "1",
+	"receipt_wait_seconds": "4", "dialog_alert_seconds": "1", "person_active_seconds": "1",
 	"retry_backoff_seconds": "0.5", "auth_trial_seconds": "2", "api_hold.probe_seconds": "0.5",
 }
+
+// neverHung goes on top of impatient where a test itself holds a turn up.
+var neverHung = settings{"turn_hung_seconds": "10m"}
 
 // supervised is a world whose alerts go to a webhook.
 type supervised struct {
@@ -115,6 +118,16 @@ func (s *supervised) alerts() []alert.Alert {
 	return rig.JSON[[]alert.Alert](s.Rig, "alert list", "--all")
 }
 
+// awaitAlerts returns all alerts, once there is one.
+func awaitAlerts(r *rig.Rig) (alerts []alert.Alert) {
+	r.T.Helper()
+	r.Await("there is an alert", func() bool {
+		alerts = rig.JSON[[]alert.Alert](r, "alert list", "--all")
+		return len(alerts) > 0
+	})
+	return alerts
+}
+
 // oneEpisode checks that there has been one alert in all, and that it is over.
 func (s *supervised) oneEpisode(key alert.Key) alert.Alert {
 	s.t.Helper()
@@ -132,6 +145,7 @@ type entry struct {
 	Agent                             api.AgentName
 	Msg, Verdict, Reason, Gate, Guard string
 	Screen                            string
+	Facts                             json.RawMessage
 }
 
 func (e entry) judgement() string { return e.Verdict + " " + e.Reason }

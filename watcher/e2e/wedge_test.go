@@ -18,6 +18,9 @@ func TestFrozenAgentIsBackAtWorkUnderTheDefaults(t *testing.T) {
 	agent := s.NewClaude("main").Up()
 	first := agent.Send("before", "--wait", "received")
 	s.AwaitMessage(first, api.Answered)
+	// An answer is known before it is drawn.
+	agent.Pane().AwaitText("● done")
+	agent.Pane().AwaitText("for shortcuts")
 	before := agent.Status()
 	s.Freeze(before.PID)
 	id := agent.Send("[[say thawed]]")
@@ -31,13 +34,14 @@ func TestFrozenAgentIsBackAtWorkUnderTheDefaults(t *testing.T) {
 	s.actedOn(agent, "respawn frozen")
 	s.explains(agent, "respawn (frozen)", fmt.Sprintf("process %d was alive", before.PID), "● done")
 	contains(t, "rouse log", s.Rouse("log"), "reason=frozen verdict=respawn")
+	contains(t, "the facts in the record", string(s.awaitLogged(agent, "respawn frozen").Facts), `"unread":`)
 	equal(t, "the frozen process lives", rig.Alive(before.PID), false)
 	equal(t, "the session", agent.Status().Session, before.Session)
 	framed(t, agent.Conversation().Prompts(), first, id)
 }
 
 func TestAgentFrozenInATurnIsRespawnedAndContinued(t *testing.T) {
-	s := supervise(t, impatient, settings{"turn_hung_seconds": "10m"})
+	s := supervise(t, impatient, neverHung)
 	agent := s.NewClaude("main").Up()
 	id := agent.Send("[[stall]]", "--wait", "received")
 	s.Freeze(agent.PID())
@@ -60,7 +64,7 @@ func TestOnlyTheDeafOneOfTwoIdleAgentsIsRespawned(t *testing.T) {
 }
 
 func TestAgentThatThawsInTimeKeepsItsProcess(t *testing.T) {
-	s := supervise(t)
+	s := supervise(t, settings{"frozen_seconds": "10m"})
 	agent := s.NewClaude("main").Up()
 	thaw := s.Freeze(agent.PID())
 	first, second := agent.Send("one"), agent.Send("two")
@@ -156,7 +160,7 @@ func TestAgentsComeBackWhenTheirTerminalsGo(t *testing.T) {
 }
 
 func TestPastesThatNeverShowBringARespawn(t *testing.T) {
-	s := supervise(t, settings{"receipt_wait_seconds": "2"})
+	s := supervise(t, settings{"receipt_wait_seconds": "4"})
 	agent := s.NewStandIn("main", standin.Faults{})
 	agent.SetLaunch(1, standin.Faults{SwallowPastes: 100})
 	id := agent.Up().Send("hello")
@@ -166,10 +170,18 @@ func TestPastesThatNeverShowBringARespawn(t *testing.T) {
 	framed(t, agent.Saw(standin.Prompted), id)
 }
 
+func TestMessageThatNoPasteDeliversFailsAfterThreeAttempts(t *testing.T) {
+	s := supervise(t, settings{"receipt_wait_seconds": "1"})
+	agent := s.NewStandIn("main", standin.Faults{SwallowPastes: 100}).Up()
+	equal(t, "the attempts", s.AwaitMessage(agent.Send("hello"), api.Failed).Attempts, 3)
+	s.awaitPosts("raised message-failed")
+}
+
 func TestTimeThatTheWatcherWasStoppedIsChargedToNoAgent(t *testing.T) {
-	const limit = 12 * time.Second
+	// What the agents are charged before and after the stop must stay well short of it.
+	const limit = 24 * time.Second
 	s := supervise(t, settings{
-		"frozen_seconds": limit.String(), "turn_hung_seconds": limit.String(), "paste_response_grace_seconds": "8",
+		"frozen_seconds": limit.String(), "turn_hung_seconds": limit.String(), "paste_response_grace_seconds": "20",
 		"unstick_window_seconds": "3", "orchestrator_dead_threshold_seconds": limit.String(),
 	})
 	deaf, spinning := s.NewStandIn("deaf", standin.Faults{}).Up(), s.NewStandIn("spinning", standin.Faults{Spin: true}).Up()
