@@ -8,7 +8,7 @@ SHARED   := man/man1/rouse.1 man/man1/rouse-*.1 bash-completion/completions/rous
 GOBUILD  := go build -buildvcs=false -ldflags '-X rouse/daemon/home.Version=$(VERSION)'
 
 .DEFAULT_GOAL := build
-.PHONY: build run test lint bench fuzz manual package install uninstall help
+.PHONY: build run test lint bench soak fuzz manual package install uninstall help
 
 build: ## Build bin/roused, bin/rouse and bin/rouse-hook
 	@scripts/setup build
@@ -35,6 +35,10 @@ bench: build ## Measure speed beside the floor and a baseline
 	@big=$$(mktemp -d -p /var/tmp) && trap 'rm -rf "$$big"' EXIT && \
 		go run rouse/daemon/internal/bench -home "$$big" && \
 		go run rouse/watcher/e2e/bench -store "$$big/rouse.db" $(BENCHFLAGS)
+
+soak: ## Run 105 agents under faults for 30 minutes; SOAKFLAGS takes -seed, -duration, -agents and -real
+	@scripts/setup test
+	cd watcher/e2e/soak && go test -v -timeout 0 -run '^TestSoak$$' -full $(SOAKFLAGS)
 
 fuzz: ## Run each fuzz test for FUZZTIME
 	@scripts/setup build

@@ -3,6 +3,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 	"unique"
@@ -25,6 +28,7 @@ type Server struct {
 	mu       sync.Mutex
 	http     *http.Server
 	script   Script
+	failure  *Failure
 	requests []Request
 	// arrived is closed and replaced on each request.
 	arrived chan struct{}
@@ -85,6 +89,13 @@ func (s *Server) Use(script Script) {
 	s.script = script
 }
 
+// Fail answers every later request with a failure, side calls too. Nil ends that.
+func (s *Server) Fail(failure *Failure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failure = failure
+}
+
 // Requests returns the requests so far, oldest first, without side calls.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
@@ -127,7 +138,20 @@ func (s *Server) messages(w http.ResponseWriter, r *http.Request) {
 		request, script := s.record(Request{At: at, Session: r.Header.Get("X-Claude-Code-Session-Id"), Messages: body.Messages})
 		reply = script(request)
 	}
+	s.mu.Lock()
+	reply.Failure = cmp.Or(s.failure, reply.Failure)
+	s.mu.Unlock()
 	reply.write(r.Context(), w, &body)
+}
+
+// Ping makes a side call to the API at url, and returns which of the Failures it met, if any.
+func Ping(url string) (*Failure, error) {
+	response, err := http.Post(url+"/v1/messages", "application/json", strings.NewReader("{}"))
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return Failures[strconv.Itoa(response.StatusCode)], nil
 }
 
 func (s *Server) record(request Request) (Request, Script) {

@@ -14,15 +14,17 @@ const (
 )
 
 func (r *Rig) end() {
-	if r.T.Failed() {
+	if r.T.Failed() && r.Quiet {
+		r.Write(r.Path("report.txt"), r.report())
+	} else if r.T.Failed() {
 		r.T.Logf("%s", r.report())
 	}
 	r.KillAll()
 	r.Model.Stop()
-	// ROUSE_TEST_KEEP names a directory for the files of worlds that failed.
-	if keep := os.Getenv("ROUSE_TEST_KEEP"); keep != "" && r.T.Failed() {
-		r.Start(r.Command("cp", "-a", r.Dir, keep))()
-		r.T.Logf("the files are in %s", filepath.Join(keep, filepath.Base(r.Dir)))
+	if r.Keep != "" && r.T.Failed() {
+		r.Must(os.MkdirAll(r.Keep, 0o700))
+		r.Start(r.Command("cp", "-a", r.Dir, r.Keep))()
+		r.T.Logf("the files are in %s", filepath.Join(r.Keep, filepath.Base(r.Dir)))
 	}
 	_ = os.RemoveAll(r.Dir)
 }

@@ -58,13 +58,17 @@ type Rig struct {
 	// CLI is the rouse that commands run, and User who runs them, if not the tester.
 	CLI  string
 	User *syscall.Credential
+	// Keep is the directory that gets the world's files after a failure, if any.
+	Keep string
+	// Quiet leaves the report of a failure among those files, and does not print it.
+	Quiet bool
 }
 
 // New makes a world, which ends with the test. After a failure it prints the
 // screens and the ends of the logs.
 func New(t T) *Rig {
 	t.Helper()
-	r := &Rig{T: t, CLI: Program("rouse")}
+	r := &Rig{T: t, CLI: Program("rouse"), Keep: os.Getenv("ROUSE_TEST_KEEP")}
 	if os.Getenv(scratchVariable) == "" {
 		t.Fatalf("rig.New must run inside rig.Isolate")
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"rouse/watcher/e2e/model"
 )
@@ -16,19 +17,37 @@ func (r *Rig) TranscriptPath(session string) string {
 	return strings.Join(paths, "")
 }
 
-// Transcript returns the messages in a session's file, in the order written. That
+// Entry is a message in a transcript.
+type Entry struct {
+	model.Message
+	StopReason string `json:"stop_reason"`
+	At         time.Time
+}
+
+// Entries returns the messages in a session's file, in the order written. That
 // includes any that a resume would leave out.
-func (r *Rig) Transcript(session string) model.Conversation {
-	var conversation model.Conversation
+func (r *Rig) Entries(session string) []Entry {
+	var entries []Entry
 	for text := range strings.Lines(Read(r.TranscriptPath(session))) {
 		var line struct {
-			Type    model.Role
-			Message *model.Message
+			Type      model.Role
+			Timestamp time.Time
+			Message   *Entry
 		}
 		// Other types of line repeat messages, as a record of each request.
 		if json.Unmarshal([]byte(text), &line) == nil && line.Message != nil && line.Type == line.Message.Role {
-			conversation = append(conversation, *line.Message)
+			line.Message.At = line.Timestamp
+			entries = append(entries, *line.Message)
 		}
+	}
+	return entries
+}
+
+// Transcript returns a session's Entries as a conversation.
+func (r *Rig) Transcript(session string) model.Conversation {
+	var conversation model.Conversation
+	for _, entry := range r.Entries(session) {
+		conversation = append(conversation, entry.Message)
 	}
 	return conversation
 }

@@ -55,6 +55,8 @@ type Faults struct {
 	// RefusePrompts drops each prompt after its submit hook, without a word.
 	RefusePrompts bool
 	FailTurns     Failure
+	// Online makes each step of a turn call the API at ANTHROPIC_BASE_URL, and fail as that does.
+	Online bool
 	// ResetAt and ResetZone, an IANA name, are what a Limit failure says.
 	ResetAt   time.Time
 	ResetZone string

@@ -3,6 +3,7 @@ package standin
 import (
 	"cmp"
 	"crypto/rand"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -77,7 +78,7 @@ func (a *agent) closeDanglingCall() {
 
 func (a *agent) think() {
 	reply := model.Default(model.Request{Messages: a.conversation})
-	switch failure := cmp.Or(a.faults.FailTurns, scriptedFailures[reply.Failure]); {
+	switch failure := cmp.Or(a.faults.FailTurns, scriptedFailures[reply.Failure], a.outage()); {
 	case a.faults.Spin:
 		a.turn.tokens = 1
 		a.after(spinnerFrame, a.during(a.think))
@@ -89,6 +90,17 @@ func (a *agent) think() {
 	default:
 		a.say(strings.SplitAfter(reply.Text, " "), reply)
 	}
+}
+
+func (a *agent) outage() Failure {
+	if !a.faults.Online {
+		return ""
+	}
+	failure, err := model.Ping(os.Getenv("ANTHROPIC_BASE_URL"))
+	if err != nil {
+		return Transport
+	}
+	return scriptedFailures[failure]
 }
 
 func (a *agent) say(words []string, reply model.Reply) {

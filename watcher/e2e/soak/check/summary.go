@@ -1,0 +1,26 @@
+package check
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+)
+
+// Summary gives the run's figures.
+func (r Report) Summary() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d messages, %d tool calls, %d results, %d workflow steps, %d schedule slots\n", r.Messages, r.Calls, r.Results, r.Steps, r.Slots)
+	fmt.Fprintf(&text, "%d children, %d respawns, %d continuations, %d jobs cut short as documented, %d breaches\n\n",
+		r.Children, r.Respawns, r.Continuations, r.Excused, len(r.Breaches))
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "fault\ttimes\tworst recovery\tsign of the last")
+	for _, f := range r.Faults {
+		fmt.Fprintf(table, "%s\t%d\t%.1f s\t%.90s\n", f.Kind, f.Count, f.Recovery.Seconds(), f.Proof)
+	}
+	fmt.Fprintln(table, "\nprocess\tdescriptors\tresident MB")
+	for _, g := range r.Growth {
+		fmt.Fprintf(table, "%s\t%d to %d\t%.1f to %.1f\n", g.First.Role, g.First.Descriptors, g.Last.Descriptors, megabytes(g.First), megabytes(g.Last))
+	}
+	_ = table.Flush()
+	return text.String()
+}

@@ -1,0 +1,162 @@
+package soak
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/crc32"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"rouse/daemon/api"
+	"rouse/watcher/e2e/rig"
+	"rouse/watcher/e2e/soak/check"
+)
+
+const (
+	// retryPause is the time between two tries at a daemon that refuses.
+	retryPause = 250 * time.Millisecond
+	// parentEvery is how many agents there are to each that gets children and schedules.
+	parentEvery = 8
+)
+
+var errOpen = errors.New("the job has not ended")
+
+// lane is one user who gives one agent a burst of work, waits for it, and rests.
+// So the load yields to a slow machine, and what is sent depends on the seed alone.
+type lane struct {
+	*Run
+	agent      *rig.Agent
+	name       string
+	random     *rand.Rand
+	jobs, rank int
+}
+
+// order is a job, and the command that asks for it.
+type order struct {
+	check.Job
+	args  []string
+	input string
+}
+
+func (r *Run) newLane(agent *rig.Agent, purpose string) *lane {
+	name := string(agent.Name) + "-" + purpose
+	return &lane{Run: r, agent: agent, name: name, random: rand.New(rand.NewPCG(r.Seed, uint64(crc32.ChecksumIEEE([]byte(name)))))}
+}
+
+func (r *Run) load() {
+	for i, agent := range r.Agents {
+		talk := r.newLane(agent, "talk")
+		r.lanes.Go(func() { talk.repeat(r.Pause, talk.message) })
+		if i%parentEvery == 0 {
+			work := r.newLane(agent, "work")
+			r.lanes.Go(func() { work.repeat(r.Pause, work.task, work.workflow, work.messageSlot, work.task, work.commandSlot) })
+		}
+	}
+	clock := r.newLane(r.Agents[0], "clock")
+	r.lanes.Go(func() { clock.carry(clock.recurring()) })
+}
+
+// repeat makes each kind of order in turn. The first burst has them all, so that no run lacks one.
+func (l *lane) repeat(pause time.Duration, kinds ...func() order) {
+	rest(l.loaded, around(l.random, pause/2))
+	for size := len(kinds); ; size = 1 + l.random.IntN(3) {
+		var burst []order
+		l.rank++
+		for range size {
+			burst = append(burst, kinds[l.jobs%len(kinds)]())
+		}
+		if l.carry(burst...); !rest(l.loaded, around(l.random, pause)) {
+			return
+		}
+	}
+}
+
+// carry submits orders one after another, then waits for the end of each.
+func (l *lane) carry(orders ...order) {
+	for i := range orders {
+		l.submit(&orders[i])
+	}
+	ended := make(chan check.Job)
+	for _, o := range orders {
+		go func() {
+			for asking := true; asking; {
+				asking = l.await(l.alive, &o.Job) != nil && rest(l.alive, retryPause)
+			}
+			ended <- o.Job
+		}()
+	}
+	for range orders {
+		job := <-ended
+		l.note(func(e *check.Evidence) { e.Jobs = append(e.Jobs, job) })
+	}
+}
+
+// submit runs an order's command under one key until it succeeds, as the manual says to.
+func (l *lane) submit(o *order) {
+	for o.SentAt = time.Now(); ; {
+		command := l.Command(l.CLI, o.args...)
+		var complaint strings.Builder
+		command.Stdin, command.Stderr = strings.NewReader(o.input), &complaint
+		id, err := command.Output()
+		if err == nil {
+			o.ID = strings.TrimSpace(string(id))
+			return
+		}
+		if o.Outcome = "refused: " + complaint.String(); !rest(l.alive, 4*retryPause) {
+			return
+		}
+	}
+}
+
+// await notes how rouse says that a job ended, once it has.
+func (l *lane) await(ctx context.Context, job *check.Job) (err error) {
+	var state, reason string
+	switch job.Kind {
+	case check.Message:
+		var m api.Message
+		m, err = l.daemon.Message(ctx, api.MessageID(job.ID), api.Answered)
+		state, reason, job.Reply = string(m.State), m.Reason, m.Answer
+	case check.Task:
+		var t api.Task
+		t, err = l.daemon.WaitTask(ctx, api.TaskID(job.ID))
+		state, reason, job.Reply = string(t.State), t.Reason, string(t.Output)
+	case check.Workflow:
+		var w api.Workflow
+		w, err = l.daemon.WaitWorkflow(ctx, api.WorkflowID(job.ID))
+		state, reason, job.Reply = string(w.State), w.Reason, w.Result
+	case check.MessageSlot, check.CommandSlot:
+		var run api.ScheduledRun
+		run, job.Reply, err = l.endedRun(ctx, job)
+		state, reason = string(run.State), run.Reason
+	case check.Recurring:
+		state, err = "removed", l.removeOnceUnloaded(ctx, job)
+	}
+	if err == nil {
+		job.EndedAt, job.Outcome = time.Now(), strings.TrimSuffix(state+": "+reason, ": ")
+	}
+	return err
+}
+
+func (l *lane) endedRun(ctx context.Context, job *check.Job) (run api.ScheduledRun, answer string, err error) {
+	runs, err := l.daemon.ScheduledRuns(ctx, api.ScheduleID(job.ID), 1)
+	if err != nil || len(runs) == 0 || runs[0].State.Open() {
+		return run, "", cmp.Or(err, errOpen)
+	}
+	if job.Kind == check.CommandSlot || runs[0].State != api.RunSucceeded {
+		return runs[0], "", nil
+	}
+	m, err := l.daemon.Message(ctx, api.MessageID(runs[0].Work), "")
+	return runs[0], m.Answer, err
+}
+
+// removeOnceUnloaded ends a recurring schedule with the load, but not before a slot of it has run.
+func (l *lane) removeOnceUnloaded(ctx context.Context, job *check.Job) error {
+	<-l.loaded.Done()
+	if !strings.Contains(rig.Read(l.Path(marksFile)), job.Token) {
+		return errOpen
+	}
+	_, err := l.daemon.RemoveSchedule(ctx, api.ScheduleID(job.ID))
+	return err
+}
