@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 	"unique"
 )
@@ -36,8 +39,21 @@ type Server struct {
 	texts map[unique.Handle[string]]struct{}
 }
 
-// Start serves Default on a loopback port, or on any free one if port is 0.
+// firstPort lies below those that the kernel hands out, so that no other socket
+// takes a server's port between Stop and Resume.
+const firstPort = 20000
+
+var portsTried atomic.Int32
+
+// Start serves Default on a loopback port, or on a free one if port is 0.
 func Start(port int) (*Server, error) {
+	if port == 0 {
+		s, err := Start(firstPort + int(portsTried.Add(1)))
+		if errors.Is(err, syscall.EADDRINUSE) {
+			return Start(0)
+		}
+		return s, err
+	}
 	s := &Server{
 		address: fmt.Sprintf("127.0.0.1:%d", port),
 		script:  Default,
@@ -48,11 +64,7 @@ func Start(port int) (*Server, error) {
 }
 
 // URL is the value for ANTHROPIC_BASE_URL.
-func (s *Server) URL() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return "http://" + s.address
-}
+func (s *Server) URL() string { return "http://" + s.address }
 
 // Stop cuts every connection and refuses new ones.
 func (s *Server) Stop() {
@@ -77,7 +89,7 @@ func (s *Server) Resume() error {
 		_, _ = io.WriteString(w, `{"input_tokens":10}`)
 	})
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute}
-	s.address, s.http = listener.Addr().String(), server
+	s.http = server
 	go func() { _ = server.Serve(listener) }()
 	return nil
 }

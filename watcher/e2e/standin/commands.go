@@ -11,7 +11,7 @@ import (
 func (a *agent) submit(entered box) {
 	switch prompt := entered.prompt(); {
 	case prompt == "exit" || strings.HasPrefix(prompt, "/") || strings.HasPrefix(prompt, "!"):
-		a.command(prompt)
+		a.command(strings.TrimSpace(prompt))
 	case a.turn != nil:
 		a.hook(payload{Event: "UserPromptSubmit", Prompt: prompt})
 		a.log(Enqueued, prompt)
