@@ -1,7 +1,7 @@
 // Package api holds the wire types of roused, and a client for its socket.
 package api
 
-import "regexp"
+import "strings"
 
 // AgentName names an agent. It is safe in a path, a URL and a tmux target.
 type AgentName string
@@ -12,11 +12,20 @@ const DefaultAgent AgentName = "orchestrator"
 // MaxAgents is the number of agents that one home may hold.
 const MaxAgents = 1000
 
-var agentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+const (
+	lowerAlphabet = "abcdefghijklmnopqrstuvwxyz0123456789"
+	mixedAlphabet = lowerAlphabet + "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+)
+
+// isName reports whether name is 1 to 64 of an alphabet, - and _, and starts
+// with neither of those two. Every command would pay to compile a pattern.
+func isName(name, alphabet string) bool {
+	return name != "" && len(name) <= 64 && strings.IndexByte(alphabet, name[0]) >= 0 && strings.Trim(name, alphabet+"-_") == ""
+}
 
 // Validate refuses a name that is unsafe in a path or in tmux.
 func (n AgentName) Validate() error {
-	if !agentName.MatchString(string(n)) {
+	if !isName(string(n), mixedAlphabet) {
 		return Errorf(Invalid, "agent name %q is not allowed: use 1 to 64 letters, digits, - and _, starting with a letter or digit", n)
 	}
 	if n == "watcher" {

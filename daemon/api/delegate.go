@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 	"path/filepath"
-	"regexp"
+	"strings"
 )
 
 // Limits on delegation.
@@ -17,12 +17,10 @@ const (
 // ChildName is the name of the agent that works on a task.
 func ChildName(id TaskID) AgentName { return AgentName("task-" + id) }
 
-var childName = regexp.MustCompile(`^task-([0-9a-z]{10})$`)
-
 // Task returns the task that an agent is the child for, or "".
 func (n AgentName) Task() TaskID {
-	if match := childName.FindStringSubmatch(string(n)); match != nil {
-		return TaskID(match[1])
+	if id, ok := strings.CutPrefix(string(n), "task-"); ok && len(id) == 10 && strings.Trim(id, lowerAlphabet) == "" {
+		return TaskID(id)
 	}
 	return ""
 }

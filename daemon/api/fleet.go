@@ -4,18 +4,15 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 )
 
 // HostName names one rouse in a fleet. It is safe in a NATS subject.
 type HostName string
 
-var hostName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
-
 // ParseHost reads a host's name in either case.
 func ParseHost(text string) (HostName, error) {
-	if name := strings.ToLower(text); hostName.MatchString(name) {
+	if name := strings.ToLower(text); isName(name, lowerAlphabet) {
 		return HostName(name), nil
 	}
 	return "", Errorf(Invalid, "host name %.80q is not allowed: use 1 to 64 letters, digits, - and _, starting with a letter or digit", text)

@@ -3,17 +3,14 @@ package api
 import (
 	"context"
 	"net/http"
-	"regexp"
 )
 
 // PluginName names a plugin. It is safe in a path.
 type PluginName string
 
-var pluginName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
-
 // Validate refuses a name that is unsafe in a path.
 func (n PluginName) Validate() error {
-	if !pluginName.MatchString(string(n)) {
+	if !isName(string(n), lowerAlphabet) {
 		return Errorf(Invalid, "plugin name %.80q is not allowed: use 1 to 64 letters, digits, - and _, starting with a letter or digit", n)
 	}
 	return nil

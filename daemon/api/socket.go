@@ -23,21 +23,21 @@ type None struct{}
 
 // Socket speaks HTTP and JSON to one of rouse's unix sockets.
 type Socket struct {
-	peer string
-	http *http.Client
+	peer      string
+	transport *http.Transport
 }
 
 // NewSocket returns a Socket for path. Errors call the other end peer.
 func NewSocket(peer, path string) Socket {
-	return Socket{peer: peer, http: &http.Client{Transport: &http.Transport{
+	return Socket{peer: peer, transport: &http.Transport{
 		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return proc.Dial(ctx, path) },
 		MaxIdleConnsPerHost: 64,
 		DisableCompression:  true,
-	}}}
+	}}
 }
 
 // Close drops idle connections.
-func (s Socket) Close() { s.http.CloseIdleConnections() }
+func (s Socket) Close() { s.transport.CloseIdleConnections() }
 
 // Call makes one request and decodes its reply.
 func Call[Out, In any](ctx context.Context, s Socket, method, path string, in In) (Out, error) {
@@ -68,7 +68,9 @@ func open[In any](ctx context.Context, s Socket, method, path string, in In) (io
 	if err != nil {
 		return nil, err
 	}
-	resp, err := s.http.Do(req)
+	// An empty one is not sent, and so not parsed.
+	req.Header["User-Agent"] = nil
+	resp, err := s.transport.RoundTrip(req)
 	if err != nil {
 		return nil, s.unreachable(ctx, err)
 	}
