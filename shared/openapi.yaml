@@ -608,7 +608,7 @@ components:
       additionalProperties: false
       required: [kind, turn, attempt]
       properties:
-        kind: {type: string, enum: [turn-started, received, tool-started, tool-ended, answered, interrupted, failed, broken, background-lost, background-suspended]}
+        kind: {type: string, enum: [turn-started, received, tool-started, tool-ended, answered, interrupted, failed, broken, background-lost, background-suspended, starts-failed]}
         at: {type: string, format: date-time}
         turn: {type: string, description: 'A message id, or an id that starts with t-.'}
         attempt: {type: integer}

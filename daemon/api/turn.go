@@ -85,6 +85,9 @@ const (
 	BackgroundLost FactKind = "background-lost"
 	// BackgroundSuspended is that loss when a suspension caused it.
 	BackgroundSuspended FactKind = "background-suspended"
+	// StartsFailed means that the watcher has given up starting a child. It names
+	// no turn, and Text says why.
+	StartsFailed FactKind = "starts-failed"
 )
 
 // Fact is one thing that the watcher saw. Storing it again changes nothing.

@@ -26,3 +26,12 @@ func (a *Agent) AsChild(order *api.Order, parentDown Reason, ranThisBoot bool) (
 	}
 	return order.Child == nil || order.Child.Held
 }
+
+// childStarts is how many starts in a row may fail before a child is given up.
+// That is past the try of a fresh session, and a minute of default back-off.
+const childStarts = 8
+
+// Unstartable reports whether, were the agent a child, its task should fail.
+func (a *Agent) Unstartable() bool {
+	return a.Down == "" && a.Run == nil && a.Starts.Failures >= childStarts
+}

@@ -168,6 +168,7 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 		a.report(ctx, now)
 	}
 	a.cancelIfQuit(ctx)
+	a.failIfUnstartable(ctx)
 	facts.Order = a.order()
 	facts.Held = a.obeyElders(facts.Order)
 	facts.Emit = a.emitDue() != nil
