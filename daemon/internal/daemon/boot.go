@@ -154,7 +154,7 @@ func (d *daemon) routes() []server.Routes {
 		Metrics: d.metrics, Check: d.db.Check,
 	}
 	return []server.Routes{
-		server.Messages(d.store, d.fleet), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes),
+		server.Messages(d.store, d.fleet, d.monitor), server.Tasks(d.tasks, d.delegator), server.Delegations(d.delegator, d.store, d.sandboxes),
 		server.Workflows(d.workflows), server.Schedules(d.schedules), system.Routes(),
 		server.Plugins(d.plugins), server.Report(d.db), server.Hosts(d.fleet),
 	}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -46,6 +47,7 @@ func TestUnusableDatabaseIsReportedAndLeftAsItIs(t *testing.T) {
 			w := serving(t, setup{})
 			w.signal(syscall.SIGTERM)
 			w.exit()
+			testkit.Equal(t, "the log outlasts a pause", exists(w.home.Path("rouse.db-wal")), false)
 			c.spoil(w)
 			before := w.read("rouse.db") + w.read("rouse.db-wal")
 			w.launch(setup{})
@@ -76,16 +78,22 @@ func inOwnMounts(t *testing.T) bool {
 	return false
 }
 
-func TestFullDiskIsNamedAndLosesNothing(t *testing.T) {
-	t.Parallel()
-	if !inOwnMounts(t) {
-		return
-	}
+// onSmallDisk returns a serving world whose home has room for 8 MiB.
+func onSmallDisk(t *testing.T) *world {
 	w := newWorld(t)
 	testkit.Check(t, syscall.Mount("tmpfs", w.home.Dir, "tmpfs", 0, "size=8m,mode=0700"))
 	t.Cleanup(func() { _ = syscall.Unmount(w.home.Dir, syscall.MNT_DETACH) })
 	w.start(setup{})
 	testkit.Check(t, w.Register(w.ctx, "a"))
+	return w
+}
+
+func TestFullDiskIsNamedAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	if !inOwnMounts(t) {
+		return
+	}
+	w := onSmallDisk(t)
 	d := w.begin("before")
 	task := w.run("mkfifo go; echo $$ >pid; read x <go; echo done")
 	w.child("pid")
@@ -109,6 +117,81 @@ func TestFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	w.crash()
 	w.start(setup{})
 	testkit.Equal(t, "next", w.sync(fact(api.TurnAnswered, d)).Delivery.Turn, api.TurnID(receipt.ID))
+}
+
+func TestDiskThatFillsUnderManySendsKeepsExactlyThoseThatWereAcknowledged(t *testing.T) {
+	t.Parallel()
+	if !inOwnMounts(t) {
+		return
+	}
+	w := onSmallDisk(t)
+	var mu sync.Mutex
+	acknowledged := map[api.MessageID]bool{}
+	// Together they overflow the page cache, so the disk fills in the middle of a
+	// transaction, and of a checkpoint, as well as in a commit.
+	for round := range 3 {
+		var sending sync.WaitGroup
+		for client := range 16 {
+			sending.Go(func() {
+				for {
+					receipt, err := w.Send(w.ctx, "a", api.Send{Text: strings.Repeat("x", api.MaxMessageBytes>>(client%4)), Now: client%2 == 0})
+					if err != nil {
+						if api.KindOf(err) != api.DiskFull {
+							t.Errorf("a send gave %v", err)
+						}
+						return
+					}
+					mu.Lock()
+					acknowledged[receipt.ID] = true
+					mu.Unlock()
+				}
+			})
+		}
+		sending.Wait()
+		testkit.Check(t, syscall.Mount("", w.home.Dir, "", syscall.MS_REMOUNT, fmt.Sprintf("size=%dm", 16+8*round)))
+		acknowledged[w.send("there is room again")] = true
+	}
+	w.crash()
+	w.start(setup{})
+	queue, stored := testkit.Call(w.Queue(w.ctx, "a", api.MaxQueued)).OK(t), map[api.MessageID]bool{}
+	for _, entry := range queue.Messages {
+		stored[entry.ID] = true
+	}
+	testkit.Equal(t, "stored", stored, acknowledged)
+	testkit.Equal(t, "count", queue.Total, len(stored))
+	testkit.Equal(t, "damage", testkit.Call(w.Check(w.ctx)).OK(t).Damage, "")
+}
+
+func TestLockedDatabaseIsNamedAndAllGoesOnAfterIt(t *testing.T) {
+	s := setup{BusyTimeout: 20 * time.Millisecond, Tick: time.Millisecond}
+	w := serving(t, s)
+	// The boot after this has an orphan to end, which outlasts TERM.
+	orphan := w.run("trap '' TERM; " + endless("orphan"))
+	w.child("orphan")
+	w.crash()
+	unlock := testkit.Lock(t, w.home.Database())
+	testkit.Equal(t, "up while locked", w.launch(s), false)
+	w.exitsWith(1, "another program holds a lock")
+	unlock()
+
+	w.start(s)
+	task := w.run("mkfifo go; echo $$ >pid; read x <go; echo done")
+	w.child("pid")
+	expiring := testkit.Call(w.Send(w.ctx, "a", api.Send{Text: "soon over", ExpiresAt: time.Now().Add(time.Second)})).OK(t).ID
+	unlock = testkit.Lock(t, w.home.Database())
+	testkit.Call(w.Send(w.ctx, "a", api.Send{Text: "x", Key: "k"})).Fails(t, api.Unavailable, "another program holds a lock")
+	w.write("go", "\n")
+	ended := func() bool { return w.logged("task "+string(orphan)+" ended") == 1 }
+	testkit.Until(t, "each write to fail, unless it came before the lock", func() bool {
+		return w.logged("cannot store the result") == 1 && (ended() || w.logged("has to wait") == 1) &&
+			(w.logged("or an expiry yet") > 0 || w.logged("expired before it began") > 0)
+	})
+	unlock()
+
+	testkit.Equal(t, "task output", string(w.result(task).Output), "done\n")
+	testkit.Equal(t, "expired", testkit.Call(w.Message(w.ctx, expiring, api.Answered)).OK(t).State, api.Cancelled)
+	testkit.Until(t, "the end of the orphan to be stored", ended)
+	testkit.Equal(t, "stored before", testkit.Call(w.Send(w.ctx, "a", api.Send{Text: "x", Key: "k"})).OK(t).Duplicate, false)
 }
 
 func TestBackupOfARunningDaemonCanBeBootedFrom(t *testing.T) {

@@ -66,7 +66,7 @@ func (l *loop) run(ctx context.Context) {
 		}
 		err := l.monitor.SlowSync("alert sweep", func() error { return errors.Join(l.checkWatcher(time.Now()), l.store.Expire(), l.tellEndings()) })
 		if err != nil && !l.failing {
-			l.log.Error("cannot record an alert yet", zap.Error(err))
+			l.log.Error("cannot record an alert or an expiry yet", zap.Error(err))
 		}
 		l.failing = err != nil
 	}

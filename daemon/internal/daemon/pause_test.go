@@ -31,6 +31,8 @@ func TestRunningTurnIsAdoptedAfterAPauseOrACrash(t *testing.T) {
 		testkit.Until(t, "the reconciles", func() bool { return w.health().PlatformsReady })
 		testkit.Equal(t, "delivery", *w.sync().Delivery, d)
 		testkit.Equal(t, "claim", testkit.Call(w.Claim(w.ctx, "a", d)).OK(t), api.Claim{Text: "first", Repeat: true})
+		after := map[bool]string{true: "a pause", false: "a crash"}[last != nil]
+		testkit.Until(t, "the marker of "+after, func() bool { return w.logged("adopted after "+after) == 1 })
 		w.crash()
 	}
 }
@@ -76,11 +78,15 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 	id := w.run(endless("pid"))
 	child := w.child("pid")
 	w.signal(syscall.SIGTERM)
-	w.awaitPause()
+	testkit.Until(t, "the checkpoint", func() bool {
+		_, err := w.RunTask(w.ctx, w.script("true"))
+		return err != nil
+	})
 	w.signal(syscall.SIGTERM)
 	w.exitsWith(1, "second signal")
 	w.start(setup{})
-	testkit.Equal(t, "state", w.result(id).State, api.TaskInterrupted)
+	task := w.result(id)
+	testkit.Equal(t, "end", string(task.State)+": "+task.Reason, "interrupted: the daemon went down before it had finished")
 	testkit.Until(t, "the orphan's end", child.Gone)
 }
 
@@ -156,4 +162,15 @@ func TestWatchdogIsFedOnlyWhileWritesGoThrough(t *testing.T) {
 	testkit.Until(t, "the pings to stop", func() bool { return hear(time.Second) == "" })
 	w.signal(syscall.SIGTERM)
 	testkit.Equal(t, "notice", hear(testkit.Patience), "STOPPING=1")
+}
+
+func TestTurnThatIsSlowToStartIsLogged(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.start(setup{HangOn: w.home.Path("hang")})
+	testkit.Check(t, w.Register(w.ctx, "a"))
+	d := api.Delivery{Turn: api.TurnID(w.send("work")), Attempt: 1}
+	w.write("hang", "")
+	go func() { _, _ = w.Claim(w.ctx, "a", d) }()
+	testkit.Until(t, "the warning", func() bool { return w.logged("slow step: the start of a turn of a") > 0 })
 }

@@ -28,6 +28,7 @@ type setup struct {
 	Quiet, CheckpointLimit, SettleLimit, Tick, StaleFor time.Duration
 	PluginPatience, PluginBackoff, PlatformPatience     time.Duration
 	FleetRecheck                                        time.Duration
+	BusyTimeout                                         time.Duration
 	// DieAt kills the daemon at one side of a commit: 1 is just before the
 	// first, 2 just after it, 3 before the second.
 	DieAt int
@@ -52,6 +53,7 @@ func TestMain(m *testing.M) {
 	}
 	options.PluginPatience, options.PluginBackoff = s.PluginPatience, s.PluginBackoff
 	options.FleetRecheck = s.FleetRecheck
+	options.Database.BusyTimeout = s.BusyTimeout
 	side := 0
 	pass := func() {
 		if side++; side == s.DieAt {

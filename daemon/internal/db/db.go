@@ -25,6 +25,8 @@ type Options struct {
 	BusyTimeout time.Duration
 	// AroundCommit wraps each commit, so that a test can die on either side.
 	AroundCommit func(commit func() error) error
+	// Hear is told each statement of a read or a write, so that a test can check its plan.
+	Hear func(statement string)
 }
 
 // DB has one connection that writes, and a few that only read.
@@ -35,7 +37,7 @@ type DB struct {
 	locks   lockTimes
 	readers *sql.DB
 	writers *sql.DB
-	writer  *sql.Conn
+	tx      Tx
 	jobs    chan *job
 	closing chan struct{}
 	closed  chan struct{}
@@ -46,8 +48,11 @@ func Open(path string, monitor *slow.Monitor, options Options) (*DB, error) {
 	if options.BusyTimeout == 0 {
 		options.BusyTimeout = defaultBusyTimeout
 	}
+	if options.Hear == nil {
+		options.Hear = func(string) {}
+	}
 	d := &DB{
-		path: path, options: options, monitor: monitor, locks: newLockTimes(),
+		path: path, options: options, monitor: monitor, locks: newLockTimes(), tx: Tx{hear: options.Hear},
 		jobs: make(chan *job, maxBatch), closing: make(chan struct{}), closed: make(chan struct{}),
 	}
 	if err := monitor.SlowSync("database open", d.connect); err != nil {
@@ -78,7 +83,10 @@ func (d *DB) connect() error {
 	if d.writers, err = d.pool(settings); err != nil {
 		return err
 	}
-	if d.writer, err = d.writers.Conn(context.Background()); err != nil {
+	if d.tx.conn, err = d.writers.Conn(context.Background()); err != nil {
+		return err
+	}
+	if err := d.tx.prepare(); err != nil {
 		return err
 	}
 	// Savepoints journal to temporary storage, and the WAL shrinks after a burst.
@@ -119,8 +127,8 @@ func (d *DB) disconnect() error {
 	if d.readers != nil {
 		err = d.readers.Close()
 	}
-	if d.writer != nil {
-		err = errors.Join(err, d.writer.Close())
+	if d.tx.conn != nil {
+		err = errors.Join(err, d.tx.close())
 	}
 	if d.writers != nil {
 		err = errors.Join(err, d.writers.Close())
@@ -136,6 +144,16 @@ func Read[T any](d *DB, read func(Querier) (T, error)) (T, error) {
 		return none, d.explain(err)
 	}
 	defer func() { _ = tx.Rollback() }()
-	value, err := read(tx)
+	value, err := read(snapshot{tx, d.options.Hear})
 	return value, d.explain(err)
+}
+
+type snapshot struct {
+	tx   *sql.Tx
+	hear func(statement string)
+}
+
+func (s snapshot) Query(query string, args ...any) (*sql.Rows, error) {
+	s.hear(query)
+	return s.tx.Query(query, args...)
 }

@@ -1,9 +1,7 @@
 package db_test
 
 import (
-	"database/sql"
 	"errors"
-	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,8 +33,8 @@ func names(t *testing.T, d *db.DB) []string {
 func TestWritesAreDurable(t *testing.T) {
 	d, _ := testkit.DB(t, zap.NewNop(), db.Options{})
 	testkit.Equal(t, "settings", testkit.Call(db.Write(d, func(tx *db.Tx) (string, error) {
-		return db.Value[string](tx, "SELECT journal_mode || ' ' || synchronous FROM pragma_journal_mode, pragma_synchronous")
-	})).OK(t), "wal 2")
+		return db.Value[string](tx, "SELECT journal_mode || ' ' || synchronous || ' ' || timeout FROM pragma_journal_mode, pragma_synchronous, pragma_busy_timeout")
+	})).OK(t), "wal 2 5000")
 }
 
 func TestJobsShareACommitAndAFailedOneSpoilsNoOther(t *testing.T) {
@@ -99,17 +97,15 @@ func TestExhaustedWaitAndFailedHoldAreRecorded(t *testing.T) {
 	const timeout = 300 * time.Millisecond
 	core, logs := observer.New(zap.InfoLevel)
 	d, path := testkit.DB(t, zap.New(core), db.Options{BusyTimeout: timeout})
-	other := testkit.Call(sql.Open("sqlite3", "file:"+url.PathEscape(path)+"?_txlock=immediate")).OK(t)
-	defer other.Close()
-	lock := testkit.Call(other.Begin()).OK(t)
+	unlock := testkit.Lock(t, path)
 	logs.TakeAll()
 	testkit.Call(db.Write(d, func(*db.Tx) (int, error) { return 0, nil })).Fails(t, api.Unavailable, "holds a lock")
-	testkit.Check(t, lock.Rollback())
+	unlock()
 	_ = d.WithWriteLock(func(*db.Tx) error { <-time.After(timeout); return errRefused })
 
 	said := logs.All()
 	if len(said) != 2 || !strings.Contains(said[0].Message, "database write lock wait took") ||
-		!strings.Contains(said[1].Message, "database write lock hold took") || !strings.HasSuffix(said[1].Message, t.Name()) {
+		!strings.Contains(said[1].Message, "database write lock hold took") || !strings.Contains(said[0].Message, " in db_test."+t.Name()+" < ") {
 		t.Fatalf("got %v", said)
 	}
 }
@@ -123,4 +119,10 @@ func TestIDsRiseWhenTheClockStepsBack(t *testing.T) {
 	for _, text := range []string{"", "-1", "t-1", "a.1", strings.Repeat("z", 13)} {
 		testkit.Equal(t, text, db.ParseID(text), 0)
 	}
+}
+
+func TestSlowMigrationIsRecorded(t *testing.T) {
+	core, logs := observer.New(zap.InfoLevel)
+	testkit.DB(t, zap.New(core), db.Options{AroundCommit: func(commit func() error) error { <-time.After(250 * time.Millisecond); return commit() }})
+	testkit.Equal(t, "records", logs.FilterMessageSnippet("database migration took").Len(), 1)
 }

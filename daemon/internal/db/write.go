@@ -3,7 +3,7 @@ package db
 import (
 	"cmp"
 	"context"
-	"database/sql"
+	"runtime"
 	"slices"
 	"time"
 
@@ -62,24 +62,43 @@ func Write[T any](d *DB, work func(*Tx) (T, error)) (result T, err error) {
 
 func (d *DB) commitJobs() {
 	defer close(d.closed)
+	var refusal error
+	var refusedSince time.Time
 	for {
 		select {
 		case <-d.closing:
 			return
 		case first := <-d.jobs:
-			d.commitBatch(first)
+			start := time.Now()
+			if first.queued.Before(refusedSince) {
+				// It has sat through a whole wait for another program's lock. Were each
+				// job to have a wait of its own, they would pile up without end.
+				first.finish(start, refusal)
+			} else if err := d.commitBatch(first); busy(err) {
+				refusal, refusedSince = err, start
+			}
 		}
 	}
 }
 
-func (d *DB) commitBatch(first *job) {
-	batch, tx := []*job{first}, &Tx{conn: d.writer}
+func (j *job) finish(locked time.Time, batchErr error) {
+	j.locked, j.err = locked, cmp.Or(batchErr, j.err)
+	close(j.done)
+}
+
+func (d *DB) commitBatch(first *job) error {
+	batch, tx := []*job{first}, &d.tx
+	tx.committed, tx.lost = nil, nil
 	err := retryBusy(d.options.BusyTimeout, func() error { return d.exec("BEGIN IMMEDIATE") })
 	locked := time.Now()
 	for i := 0; err == nil && i < len(batch); i++ {
 		start := time.Now()
 		batch[i].err = tx.WithWriteLock(batch[i].work)
 		batch[i].ran, err = time.Since(start), tx.lost
+		if len(d.jobs) == 0 {
+			// Callers that are ready to run join this commit, and spare the next.
+			runtime.Gosched()
+		}
 		if len(batch) < maxBatch && len(d.jobs) > 0 {
 			batch = append(batch, <-d.jobs)
 		}
@@ -100,9 +119,9 @@ func (d *DB) commitBatch(first *job) {
 		effect()
 	}
 	for _, j := range batch {
-		j.locked, j.err = locked, cmp.Or(err, j.err)
-		close(j.done)
+		j.finish(locked, err)
 	}
+	return err
 }
 
 func (d *DB) commit() error {
@@ -127,65 +146,6 @@ func retryBusy(timeout time.Duration, try func() error) error {
 }
 
 func (d *DB) exec(statement string) error {
-	_, err := d.writer.ExecContext(context.Background(), statement)
-	return err
-}
-
-// Tx is the write in progress.
-type Tx struct {
-	conn      *sql.Conn
-	committed []func()
-	// lost is set once the whole transaction is gone, as on a full disk.
-	lost error
-}
-
-// WithWriteLock runs nested work under a savepoint.
-func (tx *Tx) WithWriteLock(work func(*Tx) error) error {
-	if _, err := tx.Exec("SAVEPOINT job"); err != nil {
-		return err
-	}
-	effects := len(tx.committed)
-	err := work(tx)
-	if err != nil {
-		tx.committed = tx.committed[:effects]
-		if _, undoErr := tx.Exec("ROLLBACK TO job"); undoErr != nil {
-			tx.lost = cmp.Or(tx.lost, err)
-		}
-	}
-	if _, releaseErr := tx.Exec("RELEASE job"); releaseErr != nil {
-		tx.lost = cmp.Or(tx.lost, releaseErr)
-	}
-	return cmp.Or(tx.lost, err)
-}
-
-// AfterCommit runs effect once the write is on disk, and never if it is taken
-// back. It runs on the writer, so it must not wait for another write.
-func (tx *Tx) AfterCommit(effect func()) { tx.committed = append(tx.committed, effect) }
-
-// Query implements Querier.
-func (tx *Tx) Query(query string, args ...any) (*sql.Rows, error) {
-	return tx.conn.QueryContext(context.Background(), query, args...)
-}
-
-// Exec runs a statement, and returns the number of rows that it changed.
-func (tx *Tx) Exec(statement string, args ...any) (int, error) {
-	if tx.lost != nil {
-		return 0, tx.lost
-	}
-	result, err := tx.conn.ExecContext(context.Background(), statement, args...)
-	if err != nil {
-		return 0, err
-	}
-	changed, err := result.RowsAffected()
-	return int(changed), err
-}
-
-// Guarded runs a statement that names the state it expects, and so must change
-// exactly one row.
-func (tx *Tx) Guarded(statement string, args ...any) error {
-	changed, err := tx.Exec(statement, args...)
-	if err == nil && changed != 1 {
-		return ErrStale
-	}
+	_, err := d.tx.conn.ExecContext(context.Background(), statement)
 	return err
 }

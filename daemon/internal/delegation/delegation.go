@@ -53,7 +53,7 @@ type Parts struct {
 func New(p Parts) *Delegator {
 	d := &Delegator{db: p.DB, log: p.Log, store: p.Store, sandboxes: p.Sandboxes, maxChildren: p.MaxChildren, nextID: p.NextID}
 	p.Store.OnTurnEnd(d.turnEnded)
-	p.Store.OnBackgroundLost(d.remind)
+	p.Store.OnChildNews(d.hear)
 	p.Store.OnBreak(d.amendBreak)
 	p.Sandboxes.OnChange(d.sandboxChanged)
 	return d

@@ -57,6 +57,14 @@ func (d *Delegator) turnEnded(tx *db.Tx, agent api.AgentName, turn turns.Turn) e
 	return d.finish(tx, id, end)
 }
 
+// hear takes a fact that is about a child, and not about one of its turns.
+func (d *Delegator) hear(tx *db.Tx, agent api.AgentName, fact api.Fact) error {
+	if fact.Kind == api.BackgroundLost {
+		return d.remind(tx, agent)
+	}
+	return d.finish(tx, db.ParseID(agent.Task()), outcome{state: api.TaskFailed, reason: "its child could not be started: " + fact.Text})
+}
+
 const (
 	maxReminders = 3
 	reminder     = "You were waiting for background work, and no notice of it will come now. " +

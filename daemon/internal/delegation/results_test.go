@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"rouse/daemon/api"
+	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/testkit"
 )
 
@@ -227,4 +228,13 @@ func TestEachResultLandsOnceWhateverDies(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestBootHoldsOnlyTheQueueOfAnAgentThatIsOwedAResult(t *testing.T) {
+	r := newRig(t)
+	r.delegate(parent, "still at work")
+	r.send("queued")
+	testkit.Equal(t, "held", testkit.Call(db.Write(r.db, r.store.RecoverResults)).OK(t).Hold, nil)
+	r.finished("ONE")
+	testkit.Equal(t, "held", testkit.Call(db.Write(r.db, r.store.RecoverResults)).OK(t).Hold, []api.AgentName{parent})
 }

@@ -38,22 +38,31 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rig{t: t, log: zap.New(core), logs: logs, root: t.TempDir()}
-	r.db, _ = testkit.DB(t, zap.NewNop(), db.Options{})
+	r.db = testkit.PlannedDB(t, db.Options{})
 	r.boot()
 	testkit.Check(t, r.store.Register(parent))
 	return r
 }
 
 // boot forgets all that is in memory, and recovers as a new daemon would.
-func (r *rig) boot() {
+func (r *rig) boot() { r.claim()() }
+
+// claim is a boot as far as serving. resume is the rest of it.
+func (r *rig) claim() (resume func()) {
 	r.store = testkit.Call(store.New(r.db, r.log, time.Now)).OK(r.t)
 	r.sandboxes = sandbox.New(r.db, r.log, r.root)
 	r.Delegator = delegation.New(delegation.Parts{DB: r.db, Log: r.log, Store: r.store, Sandboxes: r.sandboxes, MaxChildren: 4, NextID: func() db.ID {
 		r.lastID = r.lastID.Next(time.Now())
 		return r.lastID
 	}})
+	var waves []recovery.Claimed
 	for _, claim := range []func(*db.Tx) (recovery.Claimed, error){r.sandboxes.Recover, r.Recover, r.store.RecoverResults, r.store.Recover} {
 		if claimed := testkit.Call(db.Write(r.db, claim)).OK(r.t); claimed.Resume != nil {
+			waves = append(waves, claimed)
+		}
+	}
+	return func() {
+		for _, claimed := range waves {
 			testkit.Call(claimed.Resume(r.t.Context())).OK(r.t)
 		}
 	}

@@ -1,6 +1,7 @@
 package delegation_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"testing"
@@ -183,4 +184,46 @@ func TestPruneKeepsATaskWhoseResultIsOwed(t *testing.T) {
 	testkit.Equal(t, "pruned", testkit.Call(r.Prune(t.Context(), time.Now().Add(time.Hour))).OK(t), 1)
 	testkit.Call(r.Task(answered.ID)).Fails(t, api.NotFound, "no task")
 	r.resultIs(owed, api.ResultOwed)
+}
+
+func TestChildThatAnswersDuringABootStillGetsTheResultThatItWaitsFor(t *testing.T) {
+	r := newRig(t)
+	task := r.delegate(parent, "outer")
+	turn := r.paste(task.Agent.Child).land()
+	r.paste(r.delegate(task.Agent.Child, "inner").Agent.Child).answer("INNER")
+	resume := r.claim()
+	turn.answer("I am waiting")
+	resume()
+	r.paste(task.Agent.Child).says("INNER").answer("OUTER")
+	r.paste(parent).says("OUTER")
+}
+
+func TestEndOfATaskSettlesItsChildsMessagesWhileTheyAreHeld(t *testing.T) {
+	r := newRig(t)
+	task := r.delegate(parent, "work")
+	extra := testkit.Call(r.store.Send(task.Agent.Child, api.Send{Text: "and this"})).OK(t).ID
+	defer r.store.Hold(task.Agent.Child)()
+	testkit.Call(r.Cancel(t.Context(), task.ID)).OK(t)
+	testkit.Equal(t, "state", testkit.Call(r.store.Message(t.Context(), extra, "")).OK(t).State, api.Cancelled)
+}
+
+func TestChildThatCannotStartFailsItsTask(t *testing.T) {
+	r := newRig(t)
+	task := r.delegate(parent, "doomed")
+	for _, agent := range []api.AgentName{parent, task.Agent.Child} {
+		attempt{r: r, agent: agent}.tell(api.Fact{Kind: api.StartsFailed, Text: "no such program"})
+	}
+	testkit.Equal(t, "order", r.order(task.Agent.Child), api.Order{})
+	r.paste(parent).says(fmt.Sprintf("Task %s: failed.", task.ID), "could not be started: no such program")
+}
+
+func TestBootCountsATaskAsResumedOnlyOnceItHasFinished(t *testing.T) {
+	r := newRig(t)
+	task := r.delegate(parent, "work")
+	outcome := testkit.Call(testkit.Call(db.Write(r.db, r.Recover)).OK(t).Resume(t.Context())).OK(t)
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	testkit.Call(outcome(over)).Fails(t, api.Internal, "canceled")
+	r.paste(task.Agent.Child).answer("done")
+	testkit.Equal(t, "summary", testkit.Call(outcome(over)).OK(t), "1 resumed and finished")
 }

@@ -53,7 +53,8 @@ type Step struct {
 }
 
 // Plan is all that a boot does, in order. A failed Step or Resume is logged,
-// and holds up nothing.
+// and holds up nothing. A Prepare step or a Resume that finds the database full
+// or locked is run again until it is not.
 type Plan struct {
 	Providers []Provider
 	// Prepare steps run one by one, and Connect steps all at once.
@@ -122,7 +123,7 @@ func (c *Coordinator) PlatformsReady() bool {
 func (c *Coordinator) Run(ctx context.Context) {
 	defer c.running.Wait()
 	for _, step := range c.plan.Prepare {
-		c.report(ctx, step.Name, c.monitor.SlowSync(step.Name, func() error { return step.Run(ctx) }))
+		c.report(ctx, step.Name, c.outwait(ctx, step.Name, func() error { return step.Run(ctx) }))
 	}
 	var connecting sync.WaitGroup
 	for _, step := range c.plan.Connect {
@@ -171,7 +172,7 @@ func (c *Coordinator) dispatch(ctx context.Context, provider Provider, label str
 		<-c.waves[name].dispatched
 	}
 	if w.Resume != nil && ctx.Err() == nil {
-		err = c.monitor.SlowSync(label, func() (err error) {
+		err = c.outwait(ctx, label, func() (err error) {
 			outcome, err = w.Resume(ctx)
 			return err
 		})
@@ -180,6 +181,10 @@ func (c *Coordinator) dispatch(ctx context.Context, provider Provider, label str
 		release()
 	}
 	return outcome, err
+}
+
+func (c *Coordinator) outwait(ctx context.Context, label string, work func() error) error {
+	return db.Outwait(ctx, c.log, label, func() error { return c.monitor.SlowSync(label, work) })
 }
 
 // report logs a failure, unless the pause caused it.

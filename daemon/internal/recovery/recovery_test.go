@@ -93,3 +93,43 @@ func TestPlanThatCannotRunIsRefused(t *testing.T) {
 		testkit.Call(recovery.New(recovery.Plan{Providers: providers}, nil, nil)).Fails(t, api.Internal, words)
 	}
 }
+
+func TestStepsThatFindTheDatabaseFullOrLockedAreRunAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var tries []string
+		flaky := func(name string, kind api.ErrorKind) error {
+			if tries = append(tries, name); len(tries)%3 != 0 {
+				return api.Errorf(kind, "not now")
+			}
+			return nil
+		}
+		c := testkit.Call(recovery.New(recovery.Plan{
+			Prepare: []recovery.Step{{Run: func(context.Context) error { return flaky("prepare", api.Unavailable) }}},
+			Providers: []recovery.Provider{{Claim: func(*db.Tx) (recovery.Claimed, error) {
+				return recovery.Claimed{Resume: func(context.Context) (recovery.Outcome, error) { return nil, flaky("resume", api.DiskFull) }}, nil
+			}}},
+		}, zap.NewNop(), slow.New(zap.NewNop()))).OK(t)
+		testkit.Check(t, c.Claim(nil))
+		c.Run(t.Context())
+		testkit.Equal(t, "tries", tries, []string{"prepare", "prepare", "prepare", "resume", "resume", "resume"})
+	})
+}
+
+func TestBootWaitsOnlyAsLongAsItsStepsTakeAndNamesTheSlowOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		core, logs := observer.New(zap.InfoLevel)
+		takes := func(ctx context.Context) error { return await(ctx, 2*time.Second, nil) }
+		c, start := testkit.Call(recovery.New(recovery.Plan{
+			Connect: []recovery.Step{{Name: "chat", Patience: time.Hour, Run: takes}},
+			Providers: []recovery.Provider{{Name: "tasks", Claim: func(*db.Tx) (recovery.Claimed, error) {
+				return recovery.Claimed{Resume: func(ctx context.Context) (recovery.Outcome, error) { return nil, takes(ctx) }}, takes(t.Context())
+			}}},
+		}, zap.NewNop(), slow.New(zap.New(core)))).OK(t), time.Now()
+		testkit.Check(t, c.Claim(nil))
+		c.Run(t.Context())
+		testkit.Equal(t, "took", time.Since(start), 6*time.Second)
+		for _, words := range []string{"sync step: claim of tasks", "slow step: chat", "sync step: recovery of tasks"} {
+			testkit.Equal(t, words, logs.FilterMessageSnippet(words).Len(), 1)
+		}
+	})
+}

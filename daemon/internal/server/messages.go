@@ -8,6 +8,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/internal/fleet"
+	"rouse/daemon/internal/slow"
 	"rouse/daemon/internal/store"
 )
 
@@ -17,7 +18,7 @@ func agent(r *http.Request) api.AgentName   { return api.AgentName(r.PathValue("
 func message(r *http.Request) api.MessageID { return api.MessageID(r.PathValue("id")) }
 
 // Messages returns the routes for agents, their messages and their turns.
-func Messages(s *store.Store, remote *fleet.Fleet) Routes {
+func Messages(s *store.Store, remote *fleet.Fleet, monitor *slow.Monitor) Routes {
 	return Routes{
 		"GET /agents":        bodiless(func(*http.Request) ([]api.Agent, error) { return s.Agents() }),
 		"PUT /agents/{name}": bodiless(func(r *http.Request) (api.None, error) { return api.None{}, s.Register(agent(r)) }),
@@ -33,7 +34,13 @@ func Messages(s *store.Store, remote *fleet.Fleet) Routes {
 		"POST /agents/{name}/sync": api.Handle(func(r *http.Request, sync api.Sync) (api.Order, error) {
 			return s.Sync(agent(r), sync.Facts)
 		}),
-		"POST /agents/{name}/claim": api.Handle(func(r *http.Request, d api.Delivery) (api.Claim, error) { return s.Claim(agent(r), d) }),
+		"POST /agents/{name}/claim": api.Handle(func(r *http.Request, d api.Delivery) (claim api.Claim, err error) {
+			err = monitor.SlowStep("the start of a turn of "+string(agent(r)), func() (err error) {
+				claim, err = s.Claim(agent(r), d)
+				return err
+			})
+			return claim, err
+		}),
 		"GET /messages/{id}": bodiless(func(r *http.Request) (api.Message, error) {
 			until := api.State(r.URL.Query().Get("wait"))
 			if m, err := s.Message(r.Context(), message(r), until); api.KindOf(err) != api.NotFound {

@@ -62,15 +62,18 @@ func (m *Monitor) record(label string, start time.Time, took time.Duration) {
 	m.log.Log(level, fmt.Sprintf("slow sync step: %s took %d ms in %s", label, interval.Ms, interval.Callers))
 }
 
-// callers names the two functions above the Monitor's exported method.
+// callers names the two functions above the Monitor's exported method. Those of
+// package db are passed over, since they are the same for every write.
 func callers() string {
-	var stack [2]uintptr
+	var stack [8]uintptr
 	frames := runtime.CallersFrames(stack[:runtime.Callers(4, stack[:])])
 	var names []string
-	for more := true; more; {
+	for more := true; more && len(names) < 2; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
-		names = append(names, path.Base(frame.Function))
+		if name := path.Base(frame.Function); !strings.HasPrefix(name, "db.") {
+			names = append(names, name)
+		}
 	}
 	return strings.Join(names, " < ")
 }

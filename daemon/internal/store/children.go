@@ -12,12 +12,12 @@ type TurnObserver func(tx *db.Tx, agent api.AgentName, turn turns.Turn) error
 
 // hooks are set before the store is used.
 type hooks struct {
-	received       func(*db.Tx, api.MessageID) error
-	turnEnd        []TurnObserver
-	once           func(db.Querier, api.AgentName, api.TurnID) (bool, error)
-	guard          func(db.Querier, api.AgentName, turns.Turn) (Leave, error)
-	backgroundLost func(*db.Tx, api.AgentName) error
-	broken         func(*db.Tx, api.AgentName, api.TurnID, api.Break) (api.Break, error)
+	received  func(*db.Tx, api.MessageID) error
+	turnEnd   []TurnObserver
+	once      func(db.Querier, api.AgentName, api.TurnID) (bool, error)
+	guard     func(db.Querier, api.AgentName, turns.Turn) (Leave, error)
+	childNews func(*db.Tx, api.AgentName, api.Fact) error
+	broken    func(*db.Tx, api.AgentName, api.TurnID, api.Break) (api.Break, error)
 }
 
 // OnTurnEnd adds an observer.
@@ -38,9 +38,9 @@ func (s *Store) once(q db.Querier, agent api.AgentName, turn api.TurnID) (bool, 
 	return s.hooks.once(q, agent, turn)
 }
 
-// OnBackgroundLost sets who hears of api.BackgroundLost.
-func (s *Store) OnBackgroundLost(hear func(*db.Tx, api.AgentName) error) {
-	s.hooks.backgroundLost = hear
+// OnChildNews sets who hears of api.BackgroundLost and api.StartsFailed.
+func (s *Store) OnChildNews(hear func(*db.Tx, api.AgentName, api.Fact) error) {
+	s.hooks.childNews = hear
 }
 
 // OnBreak sets who may amend a break before it is stored.
@@ -90,24 +90,25 @@ func (s *Store) RemoveChild(tx *db.Tx, name api.AgentName, reason string) error 
 	if _, err := tx.Exec("UPDATE results SET state = 'dropped', message = 0, settled_at = ? WHERE agent = ? AND settled_at = 0", db.Time(s.now()), name); err != nil {
 		return err
 	}
-	for {
-		desk, err := s.readDesk(tx, name)
-		if err != nil {
-			return err
-		}
-		turn, owed := desk.Next()
-		if len(desk.Open) > 0 {
-			turn, owed = desk.Open[0], true
-		}
-		if !owed {
-			break
-		}
+	owed, err := readOpen(tx, name)
+	if err != nil {
+		return err
+	}
+	// Not by way of the desk, which leaves out what is held.
+	unbegun, err := db.All(tx, func(id *api.MessageID) []any { return []any{db.Shown(id)} }, "SELECT id FROM messages WHERE agent = ? AND lane > 0 ORDER BY lane, id", name)
+	if err != nil {
+		return err
+	}
+	for _, id := range unbegun {
+		owed = append(owed, turns.Unbegun(id))
+	}
+	for _, turn := range owed {
 		if err := s.save(tx, name, turn, turn.Abandoned(reason, s.now())); err != nil {
 			return err
 		}
 	}
 	s.announce(tx, name)
-	_, err := tx.Exec("DELETE FROM agents WHERE name = ?", name)
+	_, err = tx.Exec("DELETE FROM agents WHERE name = ?", name)
 	return err
 }
 

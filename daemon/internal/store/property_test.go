@@ -110,7 +110,7 @@ func (h *history) replay(t *rapid.T) {
 
 func (h *history) dump() []string {
 	return testkit.Call(db.Read(h.db, func(q db.Querier) ([]string, error) {
-		return db.All(q, db.Single[string], `
+		return db.All(q, db.Single[string], testkit.AnyPlan+`
 			SELECT json_array(id, state, attempt, continuation, landed, awaited, stop, deliveries, losses, continuations, since, ended_at, reason, last_break)
 				FROM turns WHERE agent = ?1
 			UNION ALL SELECT json_array(id, lane, state, received_at, settled_at, answer) FROM messages WHERE agent = ?1 AND key IS NOT NULL

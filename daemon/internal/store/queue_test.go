@@ -40,7 +40,7 @@ func TestLimitsRefuseNewWorkButNotARetry(t *testing.T) {
 	kept := api.Send{Text: "x", Key: "k"}
 	r.post(kept)
 	testkit.Check(t, r.db.WithWriteLock(func(tx *db.Tx) error {
-		const count = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ? - 1) "
+		const count = testkit.AnyPlan + "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ? - 1) "
 		_, err := tx.Exec(count+"INSERT INTO messages (id, agent, lane, created_at, preview, text) SELECT i, 'a', 2, 1, 'x', 'x' FROM n;"+
 			count+"INSERT INTO agents (name) SELECT 'b' || i FROM n", api.MaxQueued, api.MaxAgents)
 		return err
@@ -123,6 +123,16 @@ func TestOnlyAChangeOfOrderIsAnnounced(t *testing.T) {
 	r.ordered(api.Order{})
 	announces(true, release)
 	announces(true, func() { testkit.Call(r.Cancel(second)).OK(t) })
+
+	r.Withhold("chat")
+	testkit.Call(db.Write(r.db, func(tx *db.Tx) (int, error) {
+		receipt, err := r.Enqueue(tx, "a", api.Send{Text: "withheld"})
+		testkit.Check(t, err)
+		return tx.Exec("INSERT INTO envelopes (message, platform, room, envelope) VALUES (?, 'chat', '', '')", db.ParseID(receipt.ID))
+	})).OK(t)
+	announces(true, func() {})
+	r.ordered(api.Order{})
+	announces(true, func() { r.send("passes it") })
 }
 
 func TestWaitersWakeWhenTheMessageGetsThere(t *testing.T) {

@@ -196,23 +196,26 @@ func (s *Store) logResultContinuation(agent api.AgentName, before, after turns.T
 	}
 }
 
-// RecoverResults wakes each agent that is owed results which no delivery has begun.
+// RecoverResults wakes each agent that is owed results which no delivery has
+// begun. Their batches are made at once, and held until the wave: a child with
+// none would count as finished at its next answer.
 func (s *Store) RecoverResults(tx *db.Tx) (recovery.Claimed, error) {
 	agents, err := db.All(tx, db.Single[api.AgentName], "SELECT DISTINCT agent FROM results WHERE settled_at = 0 AND state IN ('owed', 'batched')")
 	if len(agents) == 0 {
 		return recovery.Claimed{}, err
 	}
+	woken := 0
 	for _, agent := range agents {
-		err = errors.Join(err, unbatch(tx, agent))
+		if err := unbatch(tx, agent); err != nil {
+			return recovery.Claimed{}, err
+		}
+		n, err := tx.Exec("UPDATE results SET way = 'wake' WHERE agent = ? AND settled_at = 0 AND state = 'owed' AND NOT wake_spent", agent)
+		if err = errors.Join(err, s.batch(tx, agent)); err != nil {
+			return recovery.Claimed{}, err
+		}
+		woken += n
 	}
-	woken, wakeErr := tx.Exec("UPDATE results SET way = 'wake' WHERE settled_at = 0 AND state = 'owed' AND NOT wake_spent")
 	return recovery.Claimed{Hold: agents, Resume: func(context.Context) (recovery.Outcome, error) {
-		err := s.db.WithWriteLock(func(tx *db.Tx) (err error) {
-			for _, agent := range agents {
-				err = errors.Join(err, s.rebatch(tx, agent))
-			}
-			return err
-		})
-		return func(context.Context) (string, error) { return fmt.Sprintf("%d queued", woken), nil }, err
-	}}, errors.Join(err, wakeErr)
+		return func(context.Context) (string, error) { return fmt.Sprintf("%d queued", woken), nil }, nil
+	}}, nil
 }

@@ -31,7 +31,7 @@ func newRig(t *testing.T) rig {
 	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
 	r := rig{t: t, agent: "a", logs: logs, elapsed: new(atomic.Int64), commits: new(atomic.Int64)}
-	r.db, _ = testkit.DB(t, zap.NewNop(), db.Options{AroundCommit: func(commit func() error) error {
+	r.db = testkit.PlannedDB(t, db.Options{AroundCommit: func(commit func() error) error {
 		r.commits.Add(1)
 		return commit()
 	}})

@@ -61,8 +61,9 @@ func (s *Store) enqueue(tx *db.Tx, to api.AgentName, send api.Send, brief string
 	if send.Now {
 		receipt.Ahead, err = s.clearTheWay(tx, to)
 	}
-	// Only the first message, and the first behind one that has begun, change the Order.
-	if send.Now || ahead.owed == 0 || ahead.owed == ahead.front {
+	// Only the first message, and the first behind one that has begun, change the
+	// Order, unless those before it may be withheld.
+	if send.Now || ahead.owed == ahead.front || len(s.withheld.all()) > 0 {
 		s.announce(tx, to)
 	}
 	return receipt, err

@@ -57,8 +57,8 @@ func (s *Store) apply(tx *db.Tx, agent api.AgentName, fact api.Fact) error {
 	switch {
 	case err != nil:
 		return err
-	case fact.Kind == api.BackgroundLost && s.hooks.backgroundLost != nil:
-		return s.hooks.backgroundLost(tx, agent)
+	case (fact.Kind == api.BackgroundLost || fact.Kind == api.StartsFailed) && s.hooks.childNews != nil:
+		return s.hooks.childNews(tx, agent, fact)
 	case fact.Kind == api.BackgroundSuspended:
 		return s.noteSuspendedWork(tx, agent, fact.Turn)
 	case !found && fact.Kind == api.TurnStarted:

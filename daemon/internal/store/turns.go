@@ -25,8 +25,12 @@ func readTurn(q db.Querier, agent api.AgentName, id api.TurnID) (turns.Turn, boo
 	return db.One(q, turnFields, "SELECT "+turnColumns+" FROM turns WHERE agent = ? AND id = ?", agent, id)
 }
 
+func readOpen(q db.Querier, agent api.AgentName) ([]turns.Turn, error) {
+	return db.All(q, turnFields, "SELECT "+turnColumns+" FROM turns INDEXED BY turns_open WHERE agent = ? AND ended_at = 0 ORDER BY rowid", agent)
+}
+
 func (s *Store) readDesk(q db.Querier, agent api.AgentName) (desk turns.Desk, err error) {
-	desk.Open, err = db.All(q, turnFields, "SELECT "+turnColumns+" FROM turns INDEXED BY turns_open WHERE agent = ? AND ended_at = 0 ORDER BY rowid", agent)
+	desk.Open, err = readOpen(q, agent)
 	if err == nil {
 		desk.Child, err = readChild(q, agent)
 	}

@@ -82,15 +82,16 @@ type orphan struct {
 
 func (r *Runner) endOrphan(ctx context.Context, o orphan) error {
 	// A pause must not leave an orphan running for as long as the daemon is down.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*endGrace)
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*endGrace)
 	defer cancel()
-	if err := o.process.EndSession(ctx, tag(o.task), endGrace); err != nil {
+	if err := o.process.EndSession(ending, tag(o.task), endGrace); err != nil {
 		return fmt.Errorf("cannot end what is left of task %s: %w", o.task, err)
 	}
-	return r.db.WithWriteLock(func(tx *db.Tx) error {
+	forget := func(tx *db.Tx) error {
 		tx.AfterCommit(func() {
 			r.log.Info("task "+string(o.task)+" ended: "+string(api.TaskInterrupted), event.TaskEnded.As(string(o.task), string(api.TaskInterrupted)))
 		})
 		return tx.Guarded("UPDATE tasks SET process = NULL WHERE id = ? AND state = 'interrupted'", db.ParseID(o.task))
-	})
+	}
+	return db.Outwait(ctx, r.log, "the end of task "+string(o.task), func() error { return r.db.WithWriteLock(forget) })
 }

@@ -1,0 +1,44 @@
+package daemon
+
+import (
+	"fmt"
+	"syscall"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"rouse/daemon/internal/recovery"
+	"rouse/daemon/internal/testkit"
+)
+
+func TestDefaultLimitsAreThoseOfTheManual(t *testing.T) {
+	o := Options{}.withDefaults()
+	testkit.Equal(t, "limits", fmt.Sprint(o.CheckpointLimit, o.SettleLimit, o.Quiet, o.PlatformPatience, o.PluginPatience), "5s 20s 2.5s 30s 20s")
+}
+
+func TestWavesGoFromTasksThroughWorkflowsAndResultsToPlatformTurns(t *testing.T) {
+	w := newWorld(t)
+	testkit.Check(t, w.home.Create())
+	d := testkit.Call(boot(w.home, zap.NewNop(), Options{}.withDefaults())).OK(t)
+	defer d.db.Close()
+	after := map[recovery.Name][]recovery.Name{}
+	for _, provider := range d.plan().Providers {
+		if provider.After != nil {
+			after[provider.Name] = provider.After
+		}
+	}
+	testkit.Equal(t, "waves", after, map[recovery.Name][]recovery.Name{
+		"workflows": {"tasks", "agent tasks"}, "results": {"workflows"}, "turns": {"workflows"}, "platform turns": {"results", "turns"},
+	})
+}
+
+func TestDispatchLoopThatRanLateSaysSo(t *testing.T) {
+	w := serving(t, setup{Tick: time.Millisecond, StaleFor: time.Millisecond})
+	testkit.Until(t, "the loop to turn", func() bool { return w.logged("heartbeat has stopped") > 0 })
+	w.signal(syscall.SIGSTOP)
+	stopped := time.Now()
+	testkit.Until(t, "the loop to be overdue", func() bool { return time.Since(stopped) > 2*time.Second })
+	w.signal(syscall.SIGCONT)
+	testkit.Until(t, "the warning", func() bool { return w.logged("the dispatch loop ran") > 0 })
+}
