@@ -125,11 +125,12 @@ func TestUserWhoGetsThereFirstReleasesAParkedTurn(t *testing.T) {
 		first                    func(rig, api.Delivery)
 		continuation, redelivery api.State
 	}{
-		"interrupt": {func(r rig, _ api.Delivery) { testkit.Equal(r.t, "ended", r.interrupt().Ended, true) }, api.Interrupted, api.Interrupted},
-		"escape":    {func(r rig, d api.Delivery) { r.sync(fact(api.TurnInterrupted, d)) }, api.Interrupted, api.Interrupted},
-		"urgent":    {func(r rig, _ api.Delivery) { r.post(api.Send{Text: "x", Now: true}) }, api.Interrupted, api.Interrupted},
-		"cancel":    {func(r rig, d api.Delivery) { testkit.Call(r.Cancel(api.MessageID(d.Turn))).OK(r.t) }, api.Cancelled, api.Cancelled},
-		"new turn":  {func(r rig, _ api.Delivery) { r.typed("t-1"); r.interrupt() }, api.Interrupted, api.Queued},
+		"interrupt":               {func(r rig, _ api.Delivery) { testkit.Equal(r.t, "ended", r.interrupt().Ended, true) }, api.Interrupted, api.Interrupted},
+		"escape":                  {func(r rig, d api.Delivery) { r.sync(fact(api.TurnInterrupted, d)) }, api.Interrupted, api.Interrupted},
+		"urgent":                  {func(r rig, _ api.Delivery) { r.post(api.Send{Text: "x", Now: true}) }, api.Interrupted, api.Interrupted},
+		"cancel":                  {func(r rig, d api.Delivery) { testkit.Call(r.Cancel(api.MessageID(d.Turn))).OK(r.t) }, api.Cancelled, api.Cancelled},
+		"new turn":                {func(r rig, _ api.Delivery) { r.typed("t-1") }, api.Interrupted, api.Queued},
+		"interrupt of a new turn": {func(r rig, _ api.Delivery) { r.typed("t-1"); r.interrupt() }, api.Interrupted, api.Queued},
 		"agent's own turn": {func(r rig, _ api.Delivery) {
 			r.sync(api.Fact{Kind: api.TurnStarted, Turn: "t-1", Attempt: 1, Internal: true})
 		}, api.Received, api.Queued},
