@@ -31,6 +31,7 @@ const (
 	DamagedEvent    Key = "damaged-event"
 	RunInterrupted  Key = "run-interrupted"
 	RunFailed       Key = "run-failed"
+	DiskFull        Key = "disk-full"
 	Test            Key = "test"
 )
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
@@ -92,7 +93,15 @@ func (s Store) write(path string, a Alert) error {
 	if err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(path, append(data, '\n'), 0o600, renameio.WithTempDir(s.dir)); err != nil {
+	data = append(data, '\n')
+	if err = s.put(path, data); errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return s.spill(path, a.ID, data)
+	}
+	return err
+}
+
+func (s Store) put(path string, data []byte) error {
+	if err := renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(s.dir)); err != nil {
 		return err
 	}
 	return syncParent(path)
@@ -115,6 +124,6 @@ func syncParent(path string) error {
 }
 
 func exists(path string) bool {
-	_, err := os.Lstat(path)
+	_, err := os.Stat(path)
 	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -32,12 +32,13 @@ const (
 // A record is one file that only moves forward: open, ended, history. Readers
 // take no lock; going through the folders in that order, they miss nothing.
 type Store struct {
-	dir string
-	log *zap.Logger
+	home home.Home
+	dir  string
+	log  *zap.Logger
 }
 
 // Open returns the store of h. It touches no file.
-func Open(h home.Home) Store { return Store{dir: h.Path("alerts"), log: zap.NewNop()} }
+func Open(h home.Home) Store { return Store{home: h, dir: h.Path("alerts"), log: zap.NewNop()} }
 
 // Raise opens an episode. While one is open for the same agent and key, it
 // only reads one file and reports that the alert is not fresh. But a new Prompt

@@ -122,6 +122,8 @@ const (
 	Daemon  Program = "roused"
 	Watcher Program = "watcher"
 	Serve   Program = "serve"
+	// Flush sends alerts for an absent watcher, which may still have its own log open.
+	Flush Program = "flush"
 )
 
 // ErrRunning means that another process holds a program's lock.

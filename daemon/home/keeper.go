@@ -2,6 +2,7 @@ package home
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -24,7 +25,15 @@ func Sign(lock *flock.Flock) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(lock.Path(), text, 0o600)
+	// Over the last one's, whose block a full disk might not give again.
+	file, err := os.OpenFile(lock.Path(), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(text); err == nil {
+		err = file.Truncate(int64(len(text)))
+	}
+	return errors.Join(err, file.Close())
 }
 
 // Signer returns the process that signed p's lock, if it is alive. Trying the

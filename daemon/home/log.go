@@ -3,6 +3,7 @@ package home
 import (
 	"io"
 	"os"
+	"sync"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -21,6 +22,42 @@ func RotatingFile(path string) io.Writer {
 	return &lumberjack.Logger{Filename: path, MaxSize: 10, MaxBackups: KeptLogs}
 }
 
+// records writes a line at a time. A line that a full disk has cut short, in this
+// process or the last, is ended before the next, or it would spoil that one too.
+type records struct {
+	path string
+	file io.Writer
+
+	mu    sync.Mutex
+	whole bool
+}
+
+func (r *records) Write(line []byte) (n int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.whole && endsMidLine(r.path) {
+		_, err = r.file.Write([]byte("\n"))
+	}
+	if err == nil {
+		n, err = r.file.Write(line)
+	}
+	r.whole = err == nil
+	return n, err
+}
+
+func endsMidLine(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	last := []byte("\n")
+	if _, err := file.Seek(-1, io.SeekEnd); err == nil {
+		_, _ = file.Read(last)
+	}
+	return last[0] != '\n'
+}
+
 // Logger returns p's log, which is echoed to standard error. A record about an
 // agent has an "agent" field, which puts it on that agent's timeline.
 func (h Home) Logger(p Program) *zap.Logger {
@@ -30,7 +67,7 @@ func (h Home) Logger(p Program) *zap.Logger {
 		EncodeLevel:    zapcore.LowercaseLevelEncoder,
 		EncodeDuration: zapcore.StringDurationEncoder,
 	}
-	file := RotatingFile(h.LogFile(p))
+	file := &records{path: h.LogFile(p), file: RotatingFile(h.LogFile(p))}
 	core := zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(file), zap.InfoLevel)
 	if Detached() {
 		// Standard error is then a file that nothing rotates.

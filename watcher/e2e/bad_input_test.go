@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/home"
 	"rouse/watcher/e2e/rig"
@@ -86,22 +87,73 @@ func TestUpReportsAnAgentThatCannotStart(t *testing.T) {
 	refused(t, r.Try("up", "--detach", "--", "--no-such-option"), "no-such-option")
 }
 
-func TestFullDiskRefusesNewMessagesAndLosesNone(t *testing.T) {
-	r := world(t)
+// smallDisk puts the home on a disk of its own.
+func smallDisk(t *testing.T, r *rig.Rig) (fill func() (makeRoom func())) {
 	r.Must(syscall.Mount("tmpfs", r.Mkdir("rouse"), "tmpfs", 0, "size=8m,mode=700"))
 	t.Cleanup(func() { _ = syscall.Unmount(r.Home.Dir, syscall.MNT_DETACH) })
+	return func() func() {
+		filler := r.Home.Path("filler")
+		if err := os.WriteFile(filler, make([]byte, 9<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("the disk did not fill: %v", err)
+		}
+		return func() { r.Must(os.Remove(filler)) }
+	}
+}
+
+func TestAFullDiskIsAnAlertThatRingsAndGoesOut(t *testing.T) {
+	r := world(t)
+	fill := smallDisk(t, r)
+	agent := r.NewStandIn("main", standin.Faults{}).Up()
+	pushes := r.Path("pushes")
+	// The watcher that starts on the full disk is the first to know of this channel.
+	r.Configure("alerts: {command: 'echo $ROUSE_ALERT_KEY $ROUSE_ALERT_EVENT >> " + pushes + "'}")
+	makeRoom := fill()
+	r.Kill(r.PID(home.Watcher))
+	r.Await("it has rung, and gone out", func() bool {
+		open, _ := alert.Open(r.Home).Active()
+		return len(open) == 1 && open[0].Told[alert.Bell].Raised.Outcome == alert.Sent && open[0].Told[alert.Command].Raised.Outcome == alert.Sent
+	})
+	contains(t, "the status", r.Rouse("status"), "alert disk-full")
+	r.Kill(r.PID(home.Watcher))
+	r.Kill(r.PID(home.Daemon))
+
+	makeRoom()
+	equal(t, "the answer afterwards", agent.Ask("[[say back]]"), "back")
+	r.Await("the log tells of its end", func() bool { return strings.Contains(r.Rouse("log", "--all"), "news=resolved") })
+	equal(t, "the pushes", rig.Read(pushes), "disk-full raised\ndisk-full resolved\n")
+	r.Await("the record is on the disk", func() bool {
+		records, _ := os.ReadDir(r.Home.Path("alerts", "history"))
+		return len(records) == 1 && records[0].Type().IsRegular()
+	})
+}
+
+func TestAServeThatStartsOnAFullDiskCanBeEndedLater(t *testing.T) {
+	r := world(t)
+	makeRoom := smallDisk(t, r)()
+	ended := r.Begin("", "serve")
+	r.Await("the watcher runs", func() bool { return r.Status().Watcher != nil })
+	makeRoom()
+	r.Await("both run, under a serve that can be found", func() bool {
+		_, daemon := r.Home.Signer(home.Daemon.Keeper())
+		_, watcher := r.Home.Signer(home.Watcher.Keeper())
+		return daemon && watcher && r.Status().Daemon != nil
+	})
+	r.Rouse("down", "--all", "--quit")
+	equal(t, "serve's exit code", ended().Code, 0)
+}
+
+func TestFullDiskRefusesNewMessagesAndLosesNone(t *testing.T) {
+	r := world(t)
+	fill := smallDisk(t, r)
 	agent := r.NewStandIn("main", standin.Faults{Spin: true}).Up()
 	open, queued := agent.Send("[[say open]]", "--wait", "received"), agent.Send("[[say queued]]")
 
-	filler := r.Home.Path("filler")
-	if err := os.WriteFile(filler, make([]byte, 8<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
-		t.Fatalf("the disk did not fill: %v", err)
-	}
+	makeRoom := fill()
 	refused(t, r.Begin(strings.Repeat("no room ", 10_000), "send", "-")(), "full")
 	agent.Set(standin.Faults{})
 	agent.AwaitEvents(standin.Answered, 1)
 
-	r.Must(os.Remove(filler))
+	makeRoom()
 	equal(t, "the answer given on a full disk", r.AwaitMessage(open, api.Answered).Answer, "open")
 	r.AwaitMessage(queued, api.Answered)
 	after := agent.Send("after")

@@ -208,3 +208,33 @@ func TestTabCompletesAgentsInEachShell(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDoctorAndTopKnowEveryKindOfAgent(t *testing.T) {
+	for name, kind := range map[string]struct {
+		start          func(*rig.Rig) *rig.Agent
+		ask, diagnosis string
+	}{
+		"codex":   {func(r *rig.Rig) *rig.Agent { return r.NewCodex("main").UpTrusted() }, "[[say hello]]", "they fire for each agent"},
+		"generic": {func(r *rig.Rig) *rig.Agent { return newGeneric(r, "bash") }, "echo hello", "not asked for its version"},
+		"adopted": {func(r *rig.Rig) *rig.Agent {
+			c := startInShell(r, "claude")
+			r.Rouse("adopt", c.pane.ID)
+			return c.Agent
+		}, "[[say hello]]", "(Claude Code)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := world(t)
+			agent := kind.start(r)
+			equal(t, "the answer", agent.Ask(kind.ask), "hello")
+			r.Await("the doctor has seen it", func() bool { return strings.Contains(r.Try("doctor").Stdout, kind.diagnosis) })
+			report := r.Rouse("doctor")
+			equal(t, "whether its version is doubted", strings.Contains(report, "tested with") || strings.Contains(report, "does not tell"), false)
+
+			top := r.NewPane("env", "NO_COLOR=1", r.CLI, "top")
+			top.AwaitText(" idle ")
+			top.AwaitText("hello")
+			top.Write("w")
+			top.AwaitText("Verdict")
+		})
+	}
+}

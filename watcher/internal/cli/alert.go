@@ -38,7 +38,7 @@ func alertCommand() *cli.Command {
 		}, {
 			Name: "flush", Hidden: true, Usage: "send what is due, in the place of a watcher",
 			Action: configured(func(ctx context.Context, c call, cfg config.Config) error {
-				return notify.New(alert.Open(c.Home), cfg, c.Home.Logger(home.Watcher), nil).Flush(ctx)
+				return notify.New(alert.Open(c.Home), cfg, c.Home.Logger(home.Flush), nil).Flush(ctx)
 			}),
 		}},
 	}

@@ -9,11 +9,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"rouse/daemon/lazy"
 )
 
 const (
@@ -44,7 +45,7 @@ func Read(path string) (map[string]string, error) {
 
 var (
 	lineEnds   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	assignment = regexp.MustCompile(`^(?:export[` + blanks + `]+)?([A-Za-z_][A-Za-z0-9_]*)[` + blanks + `]*=`)
+	assignment = lazy.Regexp(`^(?:export[` + blanks + `]+)?([A-Za-z_][A-Za-z0-9_]*)[` + blanks + `]*=`)
 )
 
 func parse(text string) (map[string]string, error) {
@@ -67,7 +68,7 @@ func parse(text string) (map[string]string, error) {
 }
 
 func entry(text string) (name, value, rest string, err error) {
-	match := assignment.FindStringSubmatch(text)
+	match := assignment().FindStringSubmatch(text)
 	if match == nil {
 		return "", "", "", errors.New("it is not NAME=value")
 	}
@@ -88,20 +89,20 @@ func entry(text string) (name, value, rest string, err error) {
 }
 
 var (
-	comment   = regexp.MustCompile(`[` + blanks + `]#+([` + blanks + `].*)?$`)
-	looseHash = regexp.MustCompile(`[` + blanks + `]#`)
-	expansion = regexp.MustCompile(`\$[A-Za-z_{(]`)
-	escape    = regexp.MustCompile(`(?s)\\.`)
+	comment   = lazy.Regexp(`[` + blanks + `]#+([` + blanks + `].*)?$`)
+	looseHash = lazy.Regexp(`[` + blanks + `]#`)
+	expansion = lazy.Regexp(`\$[A-Za-z_{(]`)
+	escape    = lazy.Regexp(`(?s)\\.`)
 
 	errExpansion = errors.New("holds a $, and nothing is expanded here: write the value out, or put it in single quotes to keep the $")
 )
 
 func bare(value string) (string, error) {
-	value = comment.ReplaceAllString(value, "")
+	value = comment().ReplaceAllString(value, "")
 	switch start := strings.TrimLeft(value, blanks); {
-	case looseHash.MatchString(value):
+	case looseHash().MatchString(value):
 		return "", errors.New("holds a # that may or may not start a comment: put a space after it, or the value in single quotes")
-	case expansion.MatchString(value):
+	case expansion().MatchString(value):
 		return "", errExpansion
 	case strings.HasPrefix(start, "“") || strings.HasPrefix(start, "‘"):
 		return "", errors.New("starts with a curly quote: use straight ones")
@@ -132,10 +133,10 @@ func quoted(text string) (value, rest string, err error) {
 }
 
 func unescape(value string) (plain string, err error) {
-	if expansion.MatchString(escape.ReplaceAllString(value, " ")) {
+	if expansion().MatchString(escape().ReplaceAllString(value, " ")) {
 		return "", errExpansion
 	}
-	plain = escape.ReplaceAllStringFunc(value, func(pair string) string {
+	plain = escape().ReplaceAllStringFunc(value, func(pair string) string {
 		switch pair[1] {
 		case '"', '\\', '$', '`':
 			return pair[1:]

@@ -31,6 +31,8 @@ type issue struct {
 	Number    int       `json:"number"`
 	Body      string    `json:"body"`
 	CreatedAt time.Time `json:"created_at"`
+	// PullRequest is set for those, which GitHub lists among the issues.
+	PullRequest *struct{} `json:"pull_request"`
 }
 
 // send opens or closes the alert's issue, whose ref is OWNER/NAME#NUMBER.
@@ -63,6 +65,9 @@ func (g github) open(ctx context.Context, m message) (int, error) {
 	got, err := g.call(ctx, http.MethodPost, g.issues(string(g.Repo)), map[string]string{
 		"title": m.title(), "body": marker(m) + "\n\n    " + reason + "\n",
 	})
+	if refusedWith(err, http.StatusGone) != nil {
+		return 0, errors.New("the repository has its issues turned off")
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -89,7 +94,7 @@ func (g github) find(ctx context.Context, marker string, since time.Time) (int, 
 			return 0, errors.New("the answer is not a list of issues: check alerts.github.api_url")
 		}
 		for _, i := range issues {
-			if strings.HasPrefix(i.Body, marker) {
+			if i.PullRequest == nil && strings.HasPrefix(i.Body, marker) {
 				return i.Number, nil
 			} else if i.CreatedAt.Before(since) {
 				return 0, nil
@@ -108,16 +113,18 @@ func (g github) nextPage(header http.Header) (string, error) {
 		return "", nil
 	}
 	next := links[strings.LastIndex(links, "<")+1:]
-	if !strings.HasPrefix(next, string(g.APIURL)+"/") {
+	if !g.serves(next) {
 		return "", errors.New("the next page of issues lies outside alerts.github.api_url, where the token may not go")
 	}
 	return next, nil
 }
 
+func (g github) serves(address string) bool { return strings.HasPrefix(address, string(g.APIURL)+"/") }
+
 func (g github) close(ctx context.Context, ref string) error {
 	repo, number, _ := strings.Cut(ref, "#")
 	_, err := g.call(ctx, http.MethodPatch, g.issues(repo)+"/"+number, map[string]string{"state": "closed", "state_reason": "completed"})
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusGone {
+	if refusedWith(err, http.StatusGone) != nil {
 		return nil // Someone deleted it.
 	}
 	return err
@@ -132,8 +139,13 @@ func (g github) call(ctx context.Context, method, address string, fields map[str
 		}
 	}
 	got, err = r.do(ctx)
+	// A renamed repository or a transferred issue wants the same request elsewhere.
+	if moved := refusedWith(err, http.StatusMovedPermanently, http.StatusFound); moved != nil && g.serves(moved.header.Get("Location")) {
+		r.url = moved.header.Get("Location")
+		got, err = r.do(ctx)
+	}
 	// Either status may be a rate limit, with or without a header to say so.
-	if refused, ok := errors.AsType[*refusal](err); ok && (refused.status == http.StatusForbidden || refused.status == http.StatusTooManyRequests) {
+	if refused := refusedWith(err, http.StatusForbidden, http.StatusTooManyRequests); refused != nil {
 		reset, noReset := strconv.ParseInt(refused.header.Get("X-Ratelimit-Reset"), 10, 64)
 		if noReset == nil && refused.header.Get("X-Ratelimit-Remaining") == "0" {
 			refused.wait = max(refused.wait, until(refused.header, time.Unix(reset, 0)))

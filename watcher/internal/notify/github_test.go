@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,11 +18,12 @@ import (
 )
 
 type storedIssue struct {
-	Number    int       `json:"number"`
-	Title     string    `json:"title"`
-	Body      *string   `json:"body"`
-	State     string    `json:"state"`
-	CreatedAt time.Time `json:"created_at"`
+	Number      int       `json:"number"`
+	Title       string    `json:"title"`
+	Body        *string   `json:"body"`
+	State       string    `json:"state"`
+	CreatedAt   time.Time `json:"created_at"`
+	PullRequest *struct{} `json:"pull_request,omitempty"`
 }
 
 // repository follows the issue endpoints of GitHub's REST API.
@@ -69,6 +71,9 @@ func (g *repository) serve(w http.ResponseWriter, req *http.Request, body []byte
 		g.refuse(w, req)
 	case req.Header.Get("Authorization") != "Bearer "+secret:
 		w.WriteHeader(http.StatusUnauthorized)
+	case strings.Contains(req.URL.Path, "/o/old/"):
+		w.Header().Set("Location", "http://"+req.Host+strings.Replace(req.URL.RequestURI(), "/o/old/", "/o/r/", 1))
+		w.WriteHeader(http.StatusMovedPermanently)
 	case known && req.Method == http.MethodGet && rest == "":
 		g.list(w, req)
 	case known && req.Method == http.MethodPost && rest == "" && given.Title != "":
@@ -144,6 +149,7 @@ func TestALostReplyOrACrashOpensNoSecondIssue(t *testing.T) {
 			}
 			repo.with(func() { // Someone closes it, and it drops to the third page.
 				repo.issues[0].State = "closed"
+				repo.add(storedIssue{Body: repo.issues[0].Body, PullRequest: &struct{}{}})
 				for range 250 {
 					repo.add(storedIssue{})
 				}
@@ -204,4 +210,33 @@ func TestGitHubsRateLimitsAreWaitedOut(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARepositoryThatHasMovedIsFollowed(t *testing.T) {
+	r := newRig(t)
+	repo := r.github()
+	r.cfg.Alerts.GitHub.Repo = "o/old"
+	r.raise(loop)
+	r.resolve(loop)
+	r.check(r.flush())
+	repo.with(func() {
+		if len(repo.issues) != 1 || repo.issues[0].State != "closed" {
+			t.Errorf("got %+v", repo.issues)
+		}
+	})
+}
+
+func FuzzTheNextPageNeverLeavesTheAPI(f *testing.F) {
+	f.Add(`<https://api.test/a?page=1>; rel="prev", <https://api.test/a?page=3>; rel="next"`, "120")
+	f.Add(`<https://api.test.example/a>; rel="next"`, "Fri, 31 Dec 9999 23:59:59 GMT")
+	f.Fuzz(func(t *testing.T, link, retry string) {
+		header := http.Header{"Link": {link}, "Retry-After": {retry}}
+		next, _ := github{APIURL: "https://api.test"}.nextPage(header)
+		if address, err := url.Parse(next); next != "" && err == nil && address.Host != "api.test" {
+			t.Errorf("the token would go to %s", address.Host)
+		}
+		if wait := retryAfter(header); wait < 0 || wait > maxAskedWait {
+			t.Errorf("it would wait for %s", wait)
+		}
+	})
 }

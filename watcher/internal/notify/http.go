@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -62,6 +63,8 @@ type refusal struct {
 func (r *refusal) Error() string {
 	text := fmt.Sprintf("HTTP %d %s", r.status, http.StatusText(r.status))
 	switch {
+	case r.header.Get("X-Ratelimit-Remaining") == "0", r.header.Get("Retry-After") != "":
+		return text + ": the service asks for a pause"
 	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden:
 		return text + ": check the token and its rights"
 	case r.status == http.StatusNotFound:
@@ -70,6 +73,14 @@ func (r *refusal) Error() string {
 		return text + ": configure the address that it redirects to"
 	}
 	return text
+}
+
+// refusedWith returns the refusal that err is, if it has one of these statuses.
+func refusedWith(err error, statuses ...int) *refusal {
+	if refused, ok := errors.AsType[*refusal](err); ok && slices.Contains(statuses, refused.status) {
+		return refused
+	}
+	return nil
 }
 
 // do sends r. Its errors hold no part of the request.

@@ -79,7 +79,6 @@ func Pushes(cfg config.Config) bool {
 }
 
 // Run sends alerts as any process stores them, and returns nil when ctx ends.
-// With nothing owed it sets no timer.
 func (n *Notifier) Run(ctx context.Context) error {
 	if err := n.introduce(); err != nil {
 		return err
@@ -88,6 +87,7 @@ func (n *Notifier) Run(ctx context.Context) error {
 	defer workers.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	workers.Go(func() { n.watchDisk(ctx) })
 	var wakes []chan struct{}
 	for _, c := range n.channels {
 		wake := make(chan struct{}, 1)
@@ -102,6 +102,24 @@ func (n *Notifier) Run(ctx context.Context) error {
 			}
 		}
 	})
+}
+
+// diskPace is how often the free space is read, of which no event tells.
+const diskPace = 5 * time.Second
+
+func (n *Notifier) watchDisk(ctx context.Context) {
+	for tick, failing := time.Tick(diskPace), false; ; {
+		err := n.store.CheckDisk()
+		if err != nil && !failing {
+			n.log.Error("cannot update the alert records", zap.Error(err))
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+	}
 }
 
 func (n *Notifier) work(ctx context.Context, c *channel, wake <-chan struct{}) {
@@ -179,8 +197,12 @@ func (n *Notifier) introduce() error {
 	if err := os.MkdirAll(n.store.Path(), 0o700); err != nil || maps.EqualFunc(known, current, time.Time.Equal) {
 		return err
 	}
-	if data, err = json.Marshal(current); err != nil {
-		return err
+	if data, err = json.Marshal(current); err == nil {
+		err = renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(n.store.Path()))
 	}
-	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(n.store.Path()))
+	if err != nil {
+		// The next start tries again. A full disk must not keep the watcher from running.
+		n.log.Warn("cannot note which alert channels are new", zap.Error(err))
+	}
+	return nil
 }

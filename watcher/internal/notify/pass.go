@@ -31,8 +31,9 @@ func (n *Notifier) pass(ctx context.Context, c *channel) (next time.Time, err er
 			n.log.Warn("skipping unreadable alerts", zap.Error(err))
 		}
 		for _, a := range alerts {
+			// The next pass tries again, and what is owed does not wait for that.
 			if err := n.archiveIfDone(a); err != nil {
-				return time.Time{}, err
+				n.log.Warn("cannot archive an alert", zap.Error(err))
 			}
 		}
 		now := time.Now()
@@ -79,7 +80,7 @@ func (n *Notifier) deliver(ctx context.Context, c *channel, j job) (failed bool,
 		failed = c.attempt(ctx, &j) != nil
 	}
 	fields := []zap.Field{
-		zap.String("alert", string(j.alert.ID)), zap.String("key", string(j.alert.Key)), zap.String("event", string(j.event)),
+		zap.String("alert", string(j.alert.ID)), zap.String("key", string(j.alert.Key)), zap.String("news", string(j.event)),
 		zap.String("channel", string(c.name)), zap.Int("attempts", notice.Attempts),
 	}
 	if j.alert.Agent != "" {

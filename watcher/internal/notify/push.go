@@ -4,17 +4,18 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"time"
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/daemon/service"
 )
 
 // message is all that leaves the machine, but for an owner's private chat.
@@ -55,10 +56,15 @@ func (n ntfy) send(ctx context.Context, j job) (string, error) {
 	} else if m.Key == alert.MessageSettled {
 		priority, tag = "default", "speech_balloon"
 	}
-	_, err := request{http.MethodPost, n.URL.Reveal(), n.Token, map[string]string{
+	// ntfy knows no topic whose path ends in a slash.
+	topic, query, asks := strings.Cut(n.URL.Reveal(), "?")
+	if topic = strings.TrimRight(topic, "/"); asks {
+		topic += "?" + query
+	}
+	_, err := request{http.MethodPost, topic, n.Token, map[string]string{
 		"Content-Type": "text/plain; charset=utf-8", "X-Title": m.title(), "X-Priority": priority, "X-Tags": tag,
 	}, []byte(m.Reason)}.do(ctx)
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.status == http.StatusTooManyRequests {
+	if refused := refusedWith(err, http.StatusTooManyRequests); refused != nil {
 		refused.wait = max(refused.wait, ntfyRefill)
 	}
 	return "", err
@@ -86,7 +92,7 @@ func (c command) send(ctx context.Context, j job) (string, error) {
 	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", config.Secret(c).Reveal())
 	cmd.Stdin = bytes.NewReader(append(input, '\n'))
-	cmd.Env = append(os.Environ(),
+	cmd.Env = append(service.Scrub(os.Environ()),
 		"ROUSE_ALERT_ID="+string(m.ID), "ROUSE_ALERT_EVENT="+string(m.Event), "ROUSE_ALERT_AGENT="+string(m.Agent),
 		"ROUSE_ALERT_KEY="+string(m.Key), "ROUSE_ALERT_REASON="+m.Reason)
 	// The time limit ends the shell's children too.

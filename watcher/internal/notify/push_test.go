@@ -103,3 +103,16 @@ func TestAHungCommandIsEndedWithItsChildren(t *testing.T) {
 		t.Fatalf("got %+v", results)
 	}
 }
+
+func TestASlashAfterNtfysTopicIsLeftOut(t *testing.T) {
+	for _, end := range []string{"/", "/?cache=no"} {
+		t.Run(end, func(t *testing.T) {
+			r := newRig(t)
+			pushes := r.ntfy(1)
+			r.cfg.Alerts.Ntfy.URL += config.SecretURL(end)
+			r.raise(loop)
+			r.check(r.flush())
+			receive(r, pushes)
+		})
+	}
+}

@@ -51,9 +51,15 @@ func (q Query) match(line []byte) (Entry, bool) {
 		return Entry{}, false
 	}
 	other := q.Agent != "" && bytes.Contains(line, []byte(`"agent":"`)) && !bytes.Contains(line, []byte(`"agent":"`+q.Agent+`"`))
+	if other {
+		return Entry{}, false
+	}
 	entry := Entry{Line: line}
-	// A line that a full disk cut short is passed over.
-	return entry, !other && json.Unmarshal(line, &entry) == nil && !entry.Time.Before(q.Since)
+	// A line that a full disk cut short is passed over, but not one in which some
+	// field has a name of Entry's by chance.
+	err := json.Unmarshal(line, &entry)
+	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	return entry, (err == nil || mistyped != nil && mistyped.Field != "") && !entry.Time.Before(q.Since)
 }
 
 // Reader reads a timeline, and then what is added to it.
@@ -73,7 +79,7 @@ type log struct {
 // NewReader returns a reader of h's logs.
 func NewReader(h home.Home, query Query) *Reader {
 	r := &Reader{query: query}
-	for i, program := range []home.Program{home.Daemon, home.Watcher, home.Serve} {
+	for i, program := range []home.Program{home.Daemon, home.Watcher, home.Serve, home.Flush} {
 		r.logs = append(r.logs, &log{index: i, path: h.LogFile(program)})
 	}
 	return r

@@ -114,3 +114,15 @@ func TestFollowingMissesAndRepeatsNothingAcrossRotations(t *testing.T) {
 	cancel()
 	must(t, <-done)
 }
+
+func TestNeitherACutLineNorAnOddFieldHidesARecord(t *testing.T) {
+	h := home.At(t.TempDir())
+	t.Setenv(home.DetachedVariable, "1")
+	write(t, h, home.Watcher, line(1, "a")+line(2, "a")[:20])
+	log := h.Logger(home.Watcher)
+	log.Info("after the cut")
+	log.Info("odd", zap.String("event", "raised"))
+	if got := messages(t, NewReader(h, Query{})); !slices.Equal(got, []string{"1", "after the cut", "odd"}) {
+		t.Errorf("got %q", got)
+	}
+}
