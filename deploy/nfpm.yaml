@@ -20,6 +20,9 @@ contents:
   - {src: lib/systemd/user/*.service, dst: /usr/lib/systemd/user/, file_info: {mode: 0644}}
   - {src: share/doc/rouse/*.md, dst: /usr/share/doc/rouse/, file_info: {mode: 0644}}
   - {src: share/doc/rouse/LICENSE, dst: /usr/share/doc/rouse/copyright, file_info: {mode: 0644}}
+  - {src: share/rouse/plugins/journal/plugin.yaml, dst: /usr/share/rouse/plugins/journal/plugin.yaml, file_info: {mode: 0644}}
+  - {src: share/rouse/plugins/journal/record, dst: /usr/share/rouse/plugins/journal/record, file_info: {mode: 0755}}
+  - {src: share/rouse/plugins/journal/expire, dst: /usr/share/rouse/plugins/journal/expire, file_info: {mode: 0755}}
   - {src: share/man/man1/*.1.gz, dst: /usr/share/man/man1/, file_info: {mode: 0644}}
   - {src: share/bash-completion/completions/rouse, dst: /usr/share/bash-completion/completions/rouse, file_info: {mode: 0644}}
   - {src: share/zsh/site-functions/_rouse, dst: /usr/share/zsh/vendor-completions/_rouse, file_info: {mode: 0644}}

@@ -73,6 +73,7 @@ func TestDebInstallsUpgradesAndLeavesWithNoAgentRestarted(t *testing.T) {
 		r.endTurn(r.open)
 	}
 	withUnits.awaitUnit(daemonUnit, 0)
+	says(t, withUnits.Rouse("plugin", "install", "/usr/share/rouse/plugins/journal"), "journal is installed")
 	equal(t, "the pid of a unit that nobody enabled", withServe.unitPID(daemonUnit), 0)
 
 	removal := asRoot(t, "/", "dpkg", "--purge", "rouse")
@@ -104,6 +105,8 @@ func checkTarball(t *testing.T, dist, version string) {
 	for _, name := range []string{"share/bash-completion/completions/rouse", "share/fish/vendor_completions.d/rouse.fish"} {
 		asRoot(t, dir, "cmp", name, "/usr/"+name)
 	}
+	asRoot(t, checkout, "diff", "-r", "deploy/plugins", "/usr/share/rouse/plugins")
+	asRoot(t, dir, "diff", "-r", "share/rouse", "/usr/share/rouse")
 	// A host may be set up to leave man pages out, so the package's list counts.
 	says(t, asRoot(t, dir, "dpkg", "--listfiles", "rouse"), "/usr/share/man/man1/rouse-send.1.gz", "/usr/share/zsh/vendor-completions/_rouse")
 	says(t, asRoot(t, dir, "zcat", "share/man/man1/rouse.1.gz"), "rouse "+version)
