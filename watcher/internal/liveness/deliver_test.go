@@ -367,3 +367,12 @@ func TestAgentIsNotChargedForAnEnterThatWaitsForAReading(t *testing.T) {
 		s.expect(time.Hour, "270.5 resubmit:nothing", "300 dead-threshold")
 	}
 }
+
+func TestTrialPasteIsNotStuckBehindADialogOrADraft(t *testing.T) {
+	for _, screen := range []kinds.Screen{asking, draft} {
+		s := ignored(t, screen)
+		s.Config.Watcher.DirectEvidence = false
+		s.f.Pane.Unread, s.f.Holds.Auth = 1, Outage{Since: epoch, Trier: s.Name, TrialAt: epoch}
+		s.expect(time.Hour)
+	}
+}

@@ -155,7 +155,7 @@ func TestLiveToolCallIsNeverHungButAlertsAfterAnHour(t *testing.T) {
 	s.expect(time.Hour - tick)
 	s.alerts()
 	s.expect(tick)
-	s.alerts(alert.LongToolCall)
+	same(t, "alerts", s.Alerts(s.d, s.now), Alerts{alert.LongToolCall: "a tool call has run for over 1h0m0s; it is left alone"})
 	// Its process is gone a moment before its end is reported.
 	s.f.Process.NoTools = true
 	s.expect(3 * second)
@@ -234,4 +234,15 @@ func TestSessionsFirstPromptThatEscapeReturnsIsResumedInstead(t *testing.T) {
 		s.show(ours)
 		s.expect(1500*time.Millisecond, want)
 	}
+}
+
+func TestToolCallsAreEndedFromTheEarliestThatIsUnfinished(t *testing.T) {
+	s := newScene(t)
+	s.work()
+	call := func(kind kinds.EventKind, id string, uptime time.Duration) kinds.Event {
+		return kinds.Event{Kind: kind, Call: kinds.Call{ToolCall: api.ToolCall{ID: id}, Uptime: uptime}}
+	}
+	s.Absorb([]kinds.Event{call(kinds.CallBegan, "done", 1), call(kinds.CallBegan, "late", 3), call(kinds.CallBegan, "early", 2), call(kinds.CallEnded, "done", 0)}, nil, s.now)
+	oldest, _ := s.OldestCall()
+	same(t, "call", oldest.ID, "early")
 }

@@ -270,3 +270,13 @@ func TestFreezeOutranksAGateAndAGateAHangAndAHangTheLadder(t *testing.T) {
 	s.show(draft)
 	s.expect(time.Minute, "20 frozen")
 }
+
+func TestQuestionDoesNotHoldUpTheMessageThatAskedIt(t *testing.T) {
+	s := newScene(t)
+	s.Config.Watcher.OnDialog = "dismiss"
+	s.work()
+	s.show(kinds.Screen{Dialog: kinds.QuestionDialog})
+	s.expect(10 * time.Minute)
+	s.f.Order.Backlog = true
+	s.expect(200*second, "120.5 dismiss")
+}

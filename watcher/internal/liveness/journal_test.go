@@ -48,3 +48,9 @@ func TestGateRemindersDoubleUpToAnHourAlsoPastTheCeiling(t *testing.T) {
 		"11100 gate is past its ceiling 11100", "14700 gate is past its ceiling 14700", "15001 gate ended 15001",
 	})
 }
+
+func TestEachResubmitAndRespawnIsLoggedEvenInARow(t *testing.T) {
+	for _, verdict := range []Verdict{Resubmit, Respawn} {
+		same(t, string(verdict), len(written(2, func(int) (Judgement, []Gate) { return Judgement{Verdict: verdict}, nil })), 3)
+	}
+}

@@ -181,3 +181,26 @@ func TestEachUnansweredPasteToAnIdlePaneCountsOnceUntilTheGuardEscalates(t *test
 	s.expect(time.Hour, "300 dead-threshold")
 	same(t, "guard", s.d.Guard, Escalate)
 }
+
+func TestEnterIsStillPressedWhileTheLadderWaits(t *testing.T) {
+	s := ignored(t, busy)
+	s.expect(130 * second)
+	s.is(Waiting, UnstickWindow)
+	s.show(ours)
+	s.expect(2*second, "1.5 enter")
+}
+
+func TestGuardNeverSeesAFailedResubmit(t *testing.T) {
+	j, after := Step(Files{Anchor: epoch, Resubmitted: at(130)}, Rung{Pane: PaneIdle}, defaults, at(260))
+	same(t, "judgement", j, Judgement{Verdict: Respawn, Reason: ResubmitFailed})
+	same(t, "overrides", after.Overrides, 0)
+}
+
+func TestPaneThatRetriesARequestIsSparedForAsLongAsItDoes(t *testing.T) {
+	s := ignored(t, busy)
+	s.f.Pane.Retrying = "3/10"
+	s.expect(10*time.Minute, "270.5 resubmit:nothing")
+	s.is(Waiting, IdlePaneOverride)
+	s.show(busy)
+	s.is(Respawn, DeadThreshold)
+}

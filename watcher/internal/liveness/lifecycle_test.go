@@ -20,6 +20,7 @@ func starting(t *testing.T, screen kinds.Screen) *scene {
 func TestStartSucceedsOnlyWhenTheAgentIsReady(t *testing.T) {
 	starting(t, kinds.Screen{Blank: true}).expect(time.Hour, "120 start-timeout")
 	starting(t, kinds.Screen{Box: kinds.EmptyBox}).expect(2*second, "1.5 deliver")
+	starting(t, kinds.Screen{Status: kinds.StatusIdle}).expect(time.Hour, "120 start-timeout")
 	starting(t, idle).expect(second, "0.5 deliver")
 
 	s := starting(t, asking)
