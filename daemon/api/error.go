@@ -26,6 +26,8 @@ const (
 type Error struct {
 	Kind    ErrorKind `json:"kind"`
 	Message string    `json:"message"`
+	// Unanswered is set by the client when this is no reply of the server's.
+	Unanswered bool `json:"-"`
 }
 
 func (e *Error) Error() string { return e.Message }

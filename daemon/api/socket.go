@@ -89,10 +89,11 @@ func (s Socket) unreachable(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	why := fmt.Sprint("did not answer: ", err)
 	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) {
-		return Errorf(Unavailable, "%s is not running", s.peer)
+		why = "is not running"
 	}
-	return Errorf(Unavailable, "%s did not answer: %v", s.peer, err)
+	return &Error{Kind: Unavailable, Message: s.peer + " " + why, Unanswered: true}
 }
 
 // Handle adapts a typed function to HTTP, as the other end of Call.

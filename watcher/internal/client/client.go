@@ -59,15 +59,21 @@ func Retry[T any](ctx context.Context, c Client, patience time.Duration, request
 		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
 			return reply, ErrTimeout
 		}
-		if api.KindOf(err) != api.Unavailable {
+		failure, _ := errors.AsType[*api.Error](err)
+		switch {
+		case failure == nil || failure.Kind != api.Unavailable:
 			return reply, err
-		}
-		if downSince.IsZero() || time.Since(asked) > time.Second {
+		case failure.Unanswered && time.Since(asked) > time.Second:
 			// It was there until now, holding the request.
 			downSince = time.Now()
+		case downSince.IsZero():
+			downSince = asked
 		}
 		if _, statErr := os.Stat(c.Home.Dir); statErr != nil || time.Since(downSince) >= patience {
-			return reply, fmt.Errorf("%w: start it with `rouse up`", err)
+			if failure.Unanswered {
+				err = fmt.Errorf("%w: start it with `rouse up`", err)
+			}
+			return reply, err
 		}
 		if !told && time.Since(downSince) > time.Second {
 			told = true
