@@ -183,7 +183,7 @@ func TestLockedDatabaseIsNamedAndAllGoesOnAfterIt(t *testing.T) {
 	w.write("go", "\n")
 	ended := func() bool { return w.logged("task "+string(orphan)+" ended") == 1 }
 	testkit.Until(t, "each write to fail, unless it came before the lock", func() bool {
-		return w.logged("cannot store the result") == 1 && (ended() || w.logged("has to wait") == 1) &&
+		return w.logged("cannot store the result") == 1 && (ended() || w.logged("cannot store the end") == 1) &&
 			(w.logged("or an expiry yet") > 0 || w.logged("expired before it began") > 0)
 	})
 	unlock()

@@ -1,15 +1,12 @@
 package db
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"syscall"
-	"time"
 
 	"github.com/mattn/go-sqlite3"
-	"go.uber.org/zap"
 
 	"rouse/daemon/api"
 )
@@ -35,39 +32,17 @@ func (d *DB) explain(err error) error {
 		return d.damaged(failure.Error())
 	case failure.Code == sqlite3.ErrBusy:
 		return api.Errorf(api.Unavailable, "another program holds a lock on %s", d.path)
-	case unusable(failure):
+	case Unusable(failure):
 		return fmt.Errorf("cannot use %s: %w", d.path, failure)
 	}
 	return err
 }
 
-func unusable(failure sqlite3.Error) bool {
-	return failure.Code == sqlite3.ErrIoErr || failure.Code == sqlite3.ErrReadonly || failure.Code == sqlite3.ErrCantOpen
-}
-
-// passing reports whether err is a fault of the disk or of another program,
-// which may end at any time.
-func passing(err error) bool {
+// Unusable reports whether err is a failure of the file system under the
+// database, which says nothing about the work that met it.
+func Unusable(err error) bool {
 	failure, _ := errors.AsType[sqlite3.Error](err)
-	kind := api.KindOf(err)
-	return kind == api.DiskFull || kind == api.Unavailable && !errors.Is(err, api.ErrGoingDown) || unusable(failure)
-}
-
-// Outwait repeats work that no caller would ask for again, for as long as the
-// database cannot be written and ctx lasts.
-func Outwait(ctx context.Context, log *zap.Logger, what string, work func() error) error {
-	err := work()
-	if passing(err) {
-		log.Warn(what+" has to wait", zap.Error(err))
-	}
-	for ; passing(err); err = work() {
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(time.Second):
-		}
-	}
-	return err
+	return failure.Code == sqlite3.ErrIoErr || failure.Code == sqlite3.ErrReadonly || failure.Code == sqlite3.ErrCantOpen
 }
 
 func full(failure sqlite3.Error) bool {

@@ -62,17 +62,27 @@ func (d *DB) aside(ctx context.Context, statement string, args ...any) error {
 }
 
 // Sweep deletes the rows of a table that match a condition on one time, a few
-// in each write, and counts them.
+// in each write, and counts them. Where an index or the id bounds the condition,
+// the rows that are newer than all of those are never read.
 func (d *DB) Sweep(ctx context.Context, table, condition string, at time.Time) (deleted int, err error) {
-	next := fmt.Sprintf("SELECT rowid FROM %s WHERE rowid > ? AND (%s) ORDER BY rowid LIMIT %d", table, condition, sweepRows)
-	remove := fmt.Sprintf("DELETE FROM %s WHERE rowid BETWEEN ? AND ? AND (%s)", table, condition)
+	// With a bare rowid, SQLite would search for it from the newest row down.
+	end, err := Read(d, func(q Querier) (int64, error) {
+		return Value[int64](q, fmt.Sprintf("SELECT coalesce(max(+rowid), 0) FROM %s WHERE %s", table, condition), Time(at))
+	})
+	if err != nil {
+		return 0, err
+	}
+	// The plus hides the condition from the planner, which could otherwise go
+	// through all the rows that are left for every slice.
+	slice := fmt.Sprintf("FROM %s WHERE +(%s) AND rowid BETWEEN ?2 AND ?3", table, condition)
+	next := fmt.Sprintf("SELECT rowid %s ORDER BY rowid LIMIT %d", slice, sweepRows)
 	for last := int64(0); ctx.Err() == nil; {
-		rows, err := Read(d, func(q Querier) ([]int64, error) { return All(q, Single[int64], next, last, Time(at)) })
+		rows, err := Read(d, func(q Querier) ([]int64, error) { return All(q, Single[int64], next, Time(at), last+1, end) })
 		if len(rows) == 0 {
 			return deleted, err
 		}
 		last = rows[len(rows)-1]
-		n, err := Write(d, func(tx *Tx) (int, error) { return tx.Exec(remove, rows[0], last, Time(at)) })
+		n, err := Write(d, func(tx *Tx) (int, error) { return tx.Exec("DELETE "+slice, Time(at), rows[0], last) })
 		if err != nil {
 			return deleted, err
 		}

@@ -15,6 +15,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/retry"
 	"rouse/daemon/internal/slow"
 )
 
@@ -183,8 +184,14 @@ func (c *Coordinator) dispatch(ctx context.Context, provider Provider, label str
 	return outcome, err
 }
 
-func (c *Coordinator) outwait(ctx context.Context, label string, work func() error) error {
-	return db.Outwait(ctx, c.log, label, func() error { return c.monitor.SlowSync(label, work) })
+func (c *Coordinator) outwait(ctx context.Context, label string, work func() error) (err error) {
+	_ = retry.Until(ctx, c.log, "finish the "+label, func() error {
+		if err = c.monitor.SlowSync(label, work); retry.Passing(err) {
+			return err
+		}
+		return nil
+	})
+	return err
 }
 
 // report logs a failure, unless the pause caused it.

@@ -23,23 +23,24 @@ type ended struct {
 	work string
 }
 
-// Each query gives id, agent, state, ended_at, reason, cut and work.
+// Each query gives id, agent, state, ended_at, reason, cut and work. SQLite seeks
+// on the first of two lower bounds; the second only lets it use the partial index.
 const (
 	runs = `SELECT schedule, coalesce((SELECT starter ->> 'agent' FROM schedules WHERE id = schedule), ''), state, ended_at, reason, '', work
-		FROM scheduled_runs INDEXED BY scheduled_runs_ended WHERE ended_at > 0 AND ended_at >= ?1`
+		FROM scheduled_runs INDEXED BY scheduled_runs_ended WHERE ended_at >= ?1 AND ended_at > 0`
 	workflows = `SELECT id, coalesce(starter ->> 'agent', ''), state, ended_at, reason,
 			iif(EXISTS (SELECT 1 FROM workflow_steps WHERE workflow = id AND attempts > 1), 'a step had to run again', ''), NULL
-		FROM workflows INDEXED BY workflows_ended WHERE ended_at > 0 AND ended_at >= ?1`
+		FROM workflows INDEXED BY workflows_ended WHERE ended_at >= ?1 AND ended_at > 0`
 	commands = `SELECT id, '', state, ended_at, iif(reason = '' AND exit_status <> 0, 'exit status ' || exit_status, reason), '', NULL
-		FROM tasks INDEXED BY tasks_ended WHERE ended_at > 0 AND ended_at >= ?1 AND id NOT IN (
+		FROM tasks INDEXED BY tasks_ended WHERE ended_at >= ?1 AND ended_at > 0 AND id NOT IN (
 			SELECT task FROM workflow_steps WHERE task IS NOT NULL AND workflow IN (
-				SELECT id FROM workflows INDEXED BY workflows_ended WHERE ended_at > 0 AND ended_at >= ?1
+				SELECT id FROM workflows INDEXED BY workflows_ended WHERE ended_at >= ?1 AND ended_at > 0
 				UNION ALL SELECT id FROM workflows INDEXED BY workflows_open WHERE ended_at = 0))`
 	delegations = `SELECT id, parent, state, ended_at, reason, '', NULL
-		FROM delegations INDEXED BY delegations_ended WHERE ended_at > 0 AND ended_at >= ?1 AND NOT silent`
+		FROM delegations INDEXED BY delegations_ended WHERE ended_at >= ?1 AND ended_at > 0 AND NOT silent`
 	// A suspension is no fault, so nothing was recovered from it.
 	messages = `SELECT id, agent, state, ended_at, reason, iif(attempt > 1 AND last_break ->> 'suspended' IS NULL, last_break ->> 'reason', ''), NULL
-		FROM turns INDEXED BY turns_ended WHERE ended_at > 0 AND ended_at >= ?1`
+		FROM turns INDEXED BY turns_ended WHERE ended_at >= ?1 AND ended_at > 0`
 )
 
 // Since reads the report, with up to limit entries in each section.

@@ -24,7 +24,7 @@ var shortages = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EAGAIN, 
 func Passing(err error) bool {
 	kind := api.KindOf(err)
 	errno, _ := errors.AsType[syscall.Errno](err)
-	return kind == api.Unavailable || kind == api.DiskFull || slices.Contains(shortages, errno)
+	return kind == api.Unavailable || kind == api.DiskFull || db.Unusable(err) || slices.Contains(shortages, errno)
 }
 
 // Until calls try once, and again until it succeeds, is out of date, or ctx ends.

@@ -95,7 +95,9 @@ func (h *holds[K]) all() []K {
 
 // Prune forgets the messages and turns that ended before a time.
 func (s *Store) Prune(ctx context.Context, before time.Time) (pruned api.Pruned, err error) {
-	if pruned.Messages, err = s.db.Sweep(ctx, "messages", "lane IS NULL AND settled_at < ?", before); err == nil {
+	// An id is the time of its send, unless the clock had once been set ahead.
+	const old = "lane IS NULL AND settled_at < ?1 AND (id < ?1 OR id > unixepoch() * 1000000)"
+	if pruned.Messages, err = s.db.Sweep(ctx, "messages", old, before); err == nil {
 		pruned.Turns, err = s.db.Sweep(ctx, "turns", "ended_at > 0 AND ended_at < ?", before)
 	}
 	return pruned, err

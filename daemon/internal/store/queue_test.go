@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
@@ -153,4 +154,14 @@ func TestWaitersWakeWhenTheMessageGetsThere(t *testing.T) {
 	answer.Text = "done"
 	r.sync(answer)
 	testkit.Equal(t, "answer", (<-answered).OK(t).Answer, "done")
+}
+
+func TestPruneFindsMessagesWhoseIDsAClockLeftInTheFuture(t *testing.T) {
+	r := newRig(t)
+	for _, ahead := range []time.Duration{-time.Hour, 1000 * time.Hour, -time.Hour} {
+		r.elapsed.Store(int64(ahead))
+		testkit.Call(r.Cancel(r.send("old"))).OK(t)
+	}
+	r.send("owed")
+	testkit.Equal(t, "pruned", testkit.Call(r.Prune(t.Context(), time.Now())).OK(t), api.Pruned{Messages: 2, Turns: 2})
 }

@@ -13,6 +13,7 @@ import (
 	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/recovery"
+	"rouse/daemon/internal/retry"
 	"rouse/daemon/proc"
 )
 
@@ -87,11 +88,10 @@ func (r *Runner) endOrphan(ctx context.Context, o orphan) error {
 	if err := o.process.EndSession(ending, tag(o.task), endGrace); err != nil {
 		return fmt.Errorf("cannot end what is left of task %s: %w", o.task, err)
 	}
-	forget := func(tx *db.Tx) error {
+	return retry.Write(ctx, r.db, r.log, "store the end of task "+string(o.task), func(tx *db.Tx) error {
 		tx.AfterCommit(func() {
 			r.log.Info("task "+string(o.task)+" ended: "+string(api.TaskInterrupted), event.TaskEnded.As(string(o.task), string(api.TaskInterrupted)))
 		})
 		return tx.Guarded("UPDATE tasks SET process = NULL WHERE id = ? AND state = 'interrupted'", db.ParseID(o.task))
-	}
-	return db.Outwait(ctx, r.log, "the end of task "+string(o.task), func() error { return r.db.WithWriteLock(forget) })
+	})
 }

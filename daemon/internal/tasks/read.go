@@ -49,5 +49,5 @@ func (r *Runner) List(limit int) ([]api.Task, error) {
 
 // Prune forgets the tasks that ended before a time.
 func (r *Runner) Prune(ctx context.Context, before time.Time) (int, error) {
-	return r.db.Sweep(ctx, "tasks", "process IS NULL AND ended_at < ?", before)
+	return r.db.Sweep(ctx, "tasks", "process IS NULL AND ended_at > 0 AND ended_at < ?", before)
 }

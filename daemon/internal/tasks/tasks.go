@@ -16,10 +16,11 @@ import (
 	"rouse/daemon/event"
 	"rouse/daemon/internal/db"
 	"rouse/daemon/internal/events"
+	"rouse/daemon/internal/retry"
 	"rouse/daemon/proc"
 )
 
-// saveInterval paces the saving of output, and the retries of a result.
+// saveInterval paces the saving of output.
 const saveInterval = 2 * time.Second
 
 // The causes for which a running task is ended.
@@ -166,14 +167,9 @@ func (r *Runner) supervise(t *task) {
 		return t.owner.Ended(tx, result)
 	}
 	// The result exists only here, so it outwaits a full disk.
-	for err, first := r.db.WithWriteLock(store), true; err != nil; err, first = r.db.WithWriteLock(store), false {
-		if errors.Is(err, api.ErrGoingDown) {
-			return
-		}
-		if first {
-			r.log.Error("cannot store the result of task "+t.id.String()+" yet", zap.Error(err))
-		}
-		<-time.After(saveInterval)
+	if err := retry.Write(context.Background(), r.db, r.log, "store the result of task "+t.id.String(), store); err != nil {
+		r.log.Error("task "+t.id.String()+" is left for the next boot to settle", zap.Error(err))
+		return
 	}
 	r.log.Info("task "+t.id.String()+" ended: "+string(t.state), event.TaskEnded.As(t.id.String(), string(t.state)), zap.Int("status", status))
 	r.ended.Publish(t.id)
