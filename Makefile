@@ -2,13 +2,14 @@ PREFIX  ?= $(HOME)/.local
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 FUZZTIME ?= 10s
 DIST ?= dist
+OLD ?= 10000000
 
 PROGRAMS := roused rouse rouse-hook
 SHARED   := man/man1/rouse.1 man/man1/rouse-*.1 bash-completion/completions/rouse zsh/site-functions/_rouse fish/vendor_completions.d/rouse.fish
 GOBUILD  := go build -buildvcs=false -ldflags '-X rouse/daemon/home.Version=$(VERSION)'
 
 .DEFAULT_GOAL := build
-.PHONY: build run test lint bench soak fuzz manual package install uninstall help
+.PHONY: build run test lint bench survey limits soak fuzz manual package install uninstall help
 
 build: ## Build bin/roused, bin/rouse and bin/rouse-hook
 	@scripts/setup build
@@ -30,15 +31,23 @@ lint: ## Check the Go code and the shell scripts
 	.tools/bin/golangci-lint run ./daemon/... ./watcher/...
 	shellcheck scripts/* deploy/deb/* deploy/plugins/journal/record deploy/plugins/journal/expire .ci/run watcher/internal/manual/scripts/rouse.bash
 
-bench: build ## Measure speed beside the floor and a baseline
-	@scripts/setup bench
-	@big=$$(mktemp -d -p /var/tmp) && trap 'rm -rf "$$big"' EXIT && \
-		go run rouse/daemon/internal/bench -home "$$big" && \
-		go run rouse/watcher/e2e/bench -store "$$big/rouse.db" $(BENCHFLAGS)
+# $(call with-history,MESSAGES) makes a home with that past in $$past, on a real disk.
+with-history = past=$$(mktemp -d -p /var/tmp) && trap 'rm -rf "$$past"' EXIT INT TERM && \
+	go run rouse/daemon/internal/bench/history -old $(1) "$$past"
 
-soak: ## Run 105 agents under faults for 30 minutes; SOAKFLAGS takes -seed, -duration, -agents and -real
-	@scripts/setup test
-	cd watcher/e2e/soak && go test -v -timeout 0 -run '^TestSoak$$' -full $(SOAKFLAGS)
+bench: build ## Measure speed beside the floor and a baseline; BENCHFLAGS may name another tool
+	@scripts/setup bench
+	@$(call with-history,1000000) && \
+		go run rouse/daemon/internal/bench -history "$$past" && \
+		go run rouse/watcher/e2e/bench -history "$$past" $(BENCHFLAGS)
+
+survey: ## Time every command and route with no history and with OLD messages; needs 14 GB of disk
+	@scripts/setup bench
+	@$(call with-history,$(OLD)) && go run rouse/watcher/e2e/bench/survey -history "$$past" $(SURVEYFLAGS)
+
+limits: ## Check every stated limit, the slow ones too, such as 1,000 live agents
+	@scripts/setup bench
+	go test -count=1 -timeout 30m -tags slow $(TESTFLAGS) rouse/watcher/e2e/limits
 
 fuzz: ## Run each fuzz test for FUZZTIME
 	@scripts/setup build

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"regexp"
 	"slices"
 	"syscall"
 	"text/tabwriter"
@@ -20,71 +20,77 @@ import (
 )
 
 type bench struct {
-	roused        string
-	scratch       string
-	rounds        int
-	table         *tabwriter.Writer
-	onlyWorkflows bool
+	roused, history string
+	scratch         string
+	rounds          int
+	table           *tabwriter.Writer
 }
+
+var rows = []struct {
+	name    string
+	measure func(bench) error
+}{{"sends", bench.sends}, {"pause", bench.pause}, {"hosts", bench.hosts}, {"boot", bench.boot}, {"workflows", bench.workflows}}
 
 func main() {
 	b := bench{table: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	flag.StringVar(&b.roused, "roused", "bin/roused", "the daemon to measure")
 	flag.IntVar(&b.rounds, "rounds", 5, "rounds, of which the median counts")
-	old := flag.Int("old", 1_000_000, "answered messages in the big store")
-	keep := flag.String("home", "", "leave the big store in this new home, to time the CLI on it")
-	flag.BoolVar(&b.onlyWorkflows, "workflows", false, "measure only the workflow rows")
+	flag.StringVar(&b.history, "history", "", "the home that ./history made, for the boot row")
+	only := flag.String("rows", "", "run only those of sends, pause, hosts, boot and workflows that match this regular expression")
 	flag.Parse()
-	if err := b.run(*old, *keep); err != nil {
+	if err := b.run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func (b bench) run(old int, keep string) (err error) {
+func (b bench) run(only string) error {
+	wanted, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
 	// Not /tmp, which is often in memory, where a commit costs nothing.
 	if b.scratch, err = os.MkdirTemp("/var/tmp", "rouse-bench-"); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(b.scratch) }()
-	if keep == "" {
-		keep = filepath.Join(b.scratch, "big")
-	}
-	if keep, err = filepath.Abs(keep); err != nil {
-		return err
-	}
 	fmt.Fprintln(b.table, "row\tfloor\tmeasured\tratio\ttarget")
-	if !b.onlyWorkflows {
-		err = errors.Join(b.sends(), b.pause(), b.hosts(), b.bigStore(home.At(keep), old))
+	for _, row := range rows {
+		if wanted.MatchString(row.name) {
+			err = errors.Join(err, row.measure(b))
+		}
 	}
-	return errors.Join(err, b.workflows(), b.table.Flush())
+	return errors.Join(err, b.table.Flush())
 }
 
 // sample is one round of a floor or of the thing itself.
 type sample func() (time.Duration, error)
 
-// medians alternates the two, so that both see the same machine.
-func medians(rounds int, floor, measured sample) (f, m time.Duration, err error) {
-	var times [2][]time.Duration
+// medians has the samples take turns, so that all see the same machine.
+func medians(rounds int, samples ...sample) ([]time.Duration, error) {
+	times := make([][]time.Duration, len(samples))
 	for range max(1, rounds) {
-		for i, take := range []sample{floor, measured} {
+		for i, take := range samples {
 			took, err := take()
 			if err != nil {
-				return 0, 0, err
+				return nil, err
 			}
 			times[i] = append(times[i], took)
 		}
 	}
-	slices.Sort(times[0])
-	slices.Sort(times[1])
-	return times[0][len(times[0])/2], times[1][len(times[1])/2], nil
+	middle := make([]time.Duration, len(samples))
+	for i, all := range times {
+		middle[i] = slices.Sorted(slices.Values(all))[len(all)/2]
+	}
+	return middle, nil
 }
 
 func (b bench) timeRow(row, floorName, target string, rounds int, floor, measured sample) error {
-	f, m, err := medians(rounds, floor, measured)
+	times, err := medians(rounds, floor, measured)
 	if err != nil {
 		return fmt.Errorf("%s: %w", row, err)
 	}
+	f, m := times[0], times[1]
 	fmt.Fprintf(b.table, "%s\t%.2f ms, %s\t%.2f ms\t%.2f\t%s\n", row, f.Seconds()*1000, floorName, m.Seconds()*1000, float64(m)/float64(f), target)
 	return nil
 }

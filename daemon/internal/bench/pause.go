@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"time"
 
@@ -31,8 +32,21 @@ func (b bench) pause() error {
 				err = d.openTurn(agent(n))
 			}
 			took, stopErr := timed(d.stop)
-			return took, errors.Join(err, stopErr)
+			return took, errors.Join(err, stopErr, b.checkParked(h))
 		})
+}
+
+// checkParked makes sure that the pause had the work that the row names.
+func (b bench) checkParked(h home.Home) error {
+	d, err := b.start(h)
+	if err != nil {
+		return err
+	}
+	health, err := d.Health(context.Background())
+	if last := health.LastPause; err == nil && (last == nil || last.Parked != openTurns) {
+		err = fmt.Errorf("the pause did not park %d turns: %+v", openTurns, last)
+	}
+	return errors.Join(err, d.stop())
 }
 
 // openTurn may be repeated, and leaves the same turn open.

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	_ "github.com/mattn/go-sqlite3" // the floors use it bare
 	"golang.org/x/sync/errgroup"
 
 	"rouse/daemon/api"
@@ -27,13 +28,14 @@ const (
 
 var text = strings.Repeat("two hundred bytes...", 10)
 
-// crowd times the clients, each of which sends, waits for the reply, and sends again.
-func crowd(send func() error) (time.Duration, error) {
+// crowd gives the time per send of clients that each send, wait for the reply, and
+// send again.
+func crowd(each int, send func() error) (time.Duration, error) {
 	var group errgroup.Group
-	return timed(func() error {
+	took, err := timed(func() error {
 		for range clients {
 			group.Go(func() (err error) {
-				for i := 0; i < sendsEach && err == nil; i++ {
+				for i := 0; i < each && err == nil; i++ {
 					err = send()
 				}
 				return err
@@ -41,24 +43,39 @@ func crowd(send func() error) (time.Duration, error) {
 		}
 		return group.Wait()
 	})
+	return took / time.Duration(clients*each), err
 }
 
 func (b bench) sends() error {
-	rate := func(took time.Duration) float64 { return clients * sendsEach / took.Seconds() }
-	row := func(floorName, target string, bare sample) error {
-		floor, measured, err := medians(b.rounds, bare, b.daemonSends)
-		if err != nil {
-			return fmt.Errorf("durable sends: %w", err)
-		}
-		fmt.Fprintf(b.table, "durable sends, %d clients\t%.0f/s, %s\t%.0f/s\t%.2f\t%s\n",
-			clients, rate(floor), floorName, rate(measured), rate(measured)/rate(floor), target)
-		return nil
+	inProcess := func(commit func() error) (time.Duration, error) { return crowd(sendsEach, commit) }
+	times, err := medians(b.rounds,
+		func() (time.Duration, error) { return b.groupCommit(inProcess) },
+		func() (time.Duration, error) { return b.groupCommit(b.crowdOverHTTP) },
+		b.commitEach, b.daemonSends)
+	if err != nil {
+		return fmt.Errorf("durable sends: %w", err)
 	}
-	// On a fast disk the first floor is above what HTTP alone can carry. The
-	// second tells the cost of HTTP from that of the daemon.
-	return errors.Join(
-		row("bare group commit", "0.4 x floor", func() (time.Duration, error) { return b.groupCommit(crowd) }),
-		row("the same behind HTTP", "", func() (time.Duration, error) { return b.groupCommit(b.crowdOverHTTP) }))
+	floor, overHTTP, baseline, measured := times[0], times[1], times[2], times[3]
+	row := func(other time.Duration, name, target string) {
+		fmt.Fprintf(b.table, "durable sends, %d clients\t%.0f/s, %s\t%.0f/s\t%.2f\t%s\n",
+			clients, 1/other.Seconds(), name, 1/measured.Seconds(), float64(other)/float64(measured), target)
+	}
+	row(floor, "bare group commit", "0.4 × floor")
+	// On a fast disk the floor is above what HTTP alone can carry. This tells the
+	// cost of HTTP from that of the daemon.
+	row(overHTTP, "the same behind HTTP", "")
+	row(baseline, "baseline: one commit each", "")
+	return nil
+}
+
+// commitEach sends fewer, or it would take most of the run.
+func (b bench) commitEach() (time.Duration, error) {
+	bare, err := b.bare()
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = bare.Close() }()
+	return crowd(sendsEach/10, func() error { return commitRows(bare, 1) })
 }
 
 // sender gives each send a rising key, as the CLI does.
@@ -79,7 +96,9 @@ func (b bench) crowdOverHTTP(commit func() error) (time.Duration, error) {
 	web := &http.Server{Handler: api.Handle(func(*http.Request, api.Send) (api.Receipt, error) { return api.Receipt{}, commit() })}
 	go func() { _ = web.Serve(listener) }()
 	defer func() { _ = web.Close() }()
-	return crowd(sender(api.NewClient(socket)))
+	client := api.NewClient(socket)
+	defer client.Close()
+	return crowd(sendsEach, sender(client))
 }
 
 func (b bench) daemonSends() (time.Duration, error) {
@@ -94,7 +113,7 @@ func (b bench) daemonSends() (time.Duration, error) {
 	if err := d.Register(context.Background(), agent(0)); err != nil {
 		return 0, errors.Join(err, d.stop())
 	}
-	took, err := crowd(sender(d.Client))
+	took, err := crowd(sendsEach, sender(d.Client))
 	return took, errors.Join(err, d.stop())
 }
 

@@ -22,8 +22,8 @@ var frozenRow = row{
 			{"floor: killed and resumed at once", timeFrozen(r, floor.Pane, floor.Submit, func(pid int) {
 				r.Kill(pid)
 				floor.resume()
-			})},
-			{"rouse", timeFrozen(r, agent.Pane(), func(text string) { r.Rouse("send", text) }, func(int) {})},
+			}), beside},
+			{"rouse", timeFrozen(r, agent.Pane(), func(text string) { r.Rouse("send", text) }, func(int) {}), judged},
 		}
 	},
 }

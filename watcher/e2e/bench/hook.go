@@ -18,9 +18,9 @@ var hookRow = row{
 		events := r.Mkdir("state", "events", "main")
 		kept := filepath.Join(events, "event")
 		return []contender{
-			{"floor: touch", timeHook(r, events, "", "touch", kept)},
-			{"rouse-hook", timeHook(r, events, hookPayload, rig.Program("rouse-hook"), "Stop", "main", r.Path("state"))},
-			{"baseline: bash with jq", timeHook(r, events, hookPayload, "bash", "-c", `jq -c . > "$0"`, kept)},
+			{"floor: touch", timeHook(r, events, "", "touch", kept), beside},
+			{"rouse-hook", timeHook(r, events, hookPayload, rig.Program("rouse-hook"), "Stop", "main", r.Path("state")), judged},
+			{"baseline: bash with jq", timeHook(r, events, hookPayload, "bash", "-c", `jq -c . > "$0"`, kept), beside},
 		}
 	},
 }

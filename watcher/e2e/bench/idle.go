@@ -12,6 +12,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/watcher/e2e/bench/gauge"
 	"rouse/watcher/e2e/rig"
 	"rouse/watcher/e2e/standin"
 )
@@ -108,14 +109,9 @@ func leads(task procfs.Proc) bool {
 
 // countCPU gives the percentage of a core that a process uses from now on.
 func countCPU(r *rig.Rig, pid int) func() float64 {
-	used := func() (total time.Duration) {
-		threads, err := procfs.AllThreads(pid)
+	used := func() time.Duration {
+		total, err := gauge.CPU(pid)
 		r.Must(err)
-		for _, thread := range threads {
-			stat, err := thread.Schedstat()
-			r.Must(err)
-			total += time.Duration(stat.RunningNanoseconds)
-		}
 		return total
 	}
 	before, began := used(), time.Now()

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -13,6 +14,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"rouse/watcher/e2e/bench/gauge"
 	"rouse/watcher/e2e/rig"
 )
 
@@ -22,7 +24,7 @@ type row struct {
 	rounds     int
 	// target is the most that rouse may take, given the floor.
 	target func(floor time.Duration) time.Duration
-	// prepare returns the floor, then rouse, then any baselines.
+	// prepare returns the floor first.
 	prepare func(*rig.Rig) []contender
 	// report takes the place of those three in a row that times nothing.
 	report func(*rig.Rig)
@@ -32,16 +34,30 @@ type row struct {
 type contender struct {
 	name string
 	once func() time.Duration
+	role role
 }
+
+type role int
+
+const (
+	// beside is for the floor, a baseline or another tool.
+	beside role = iota
+	// judged is for rouse, where the row's target applies.
+	judged
+)
 
 var rows = []row{sendRow, respawnRow, frozenRow, hookRow, idleRow, queriesRow}
 
 func main() {
 	only := flag.String("rows", "", "run only the rows whose name matches this regular expression")
 	rounds := flag.Int("rounds", 0, "rounds for each row, instead of its own number")
+	peerFlags()
 	flag.Parse()
 	wanted, err := regexp.Compile(*only)
-	if err != nil {
+	if err == nil && !slices.ContainsFunc(rows, func(row row) bool { return wanted.MatchString(row.name) }) {
+		err = fmt.Errorf("no row matches %q", *only)
+	}
+	if err := errors.Join(err, peer.check()); err != nil {
 		log.Fatal(err)
 	}
 	os.Exit(rig.Isolate(func() int {
@@ -59,16 +75,16 @@ func main() {
 }
 
 func printSetting() {
-	run := new(run)
-	defer run.end()
+	run := new(gauge.Run)
+	defer run.End()
 	r := rig.New(run)
 	claude := r.Output(r.Start(r.Command(rig.ClaudeProgram(), "--version"))())
 	fmt.Printf("%d cores, %s, %s, %s\n", runtime.NumCPU(), runtime.Version(), r.Tmux("-V"), claude)
 }
 
 func (row row) measure() {
-	run := new(run)
-	defer run.end()
+	run := new(gauge.Run)
+	defer run.End()
 	if row.report != nil {
 		fmt.Printf("\n%s: %s\n", row.name, row.work)
 		row.report(rig.New(run))
@@ -89,12 +105,12 @@ func (row row) measure() {
 	fmt.Printf("\n%s: %s (%d rounds)\n", row.name, row.work, row.rounds)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\tmedian ms\tp90 ms\t× floor\t")
-	floor := percentile(times[0], 50)
+	floor := gauge.Percentile(times[0], 50)
 	for i, contender := range contenders {
-		median := percentile(times[i], 50)
-		fmt.Fprintf(table, "  %s\t%.1f\t%.1f\t%.2f\t", contender.name, ms(median), ms(percentile(times[i], 90)), ms(median)/ms(floor))
-		if target := row.target(floor); i == 1 {
-			fmt.Fprintf(table, "target %.1f ms: %s", ms(target), outcome(median <= target))
+		median := gauge.Percentile(times[i], 50)
+		fmt.Fprintf(table, "  %s\t%.1f\t%.1f\t%.2f\t", contender.name, gauge.Ms(median), gauge.Ms(gauge.Percentile(times[i], 90)), gauge.Ms(median)/gauge.Ms(floor))
+		if target := row.target(floor); contender.role == judged {
+			fmt.Fprintf(table, "target %.1f ms: %s", gauge.Ms(target), outcome(median <= target))
 		}
 		fmt.Fprintln(table)
 	}
@@ -102,37 +118,3 @@ func (row row) measure() {
 }
 
 func outcome(met bool) string { return map[bool]string{true: "met", false: "missed"}[met] }
-
-func percentile(times []time.Duration, p int) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)*p/100]
-}
-
-func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-// run is to the rig what a test is.
-type run struct {
-	failed   bool
-	cleanups []func()
-}
-
-func (*run) Helper()                         {}
-func (*run) Logf(format string, args ...any) { log.Printf(format, args...) }
-func (r *run) Failed() bool                  { return r.failed }
-func (r *run) Cleanup(cleanup func())        { r.cleanups = append(r.cleanups, cleanup) }
-
-func (r *run) Skipf(format string, args ...any) { r.Fatalf(format, args...) }
-
-func (r *run) Fatalf(format string, args ...any) {
-	r.Logf(format, args...)
-	r.failed = true
-	r.end()
-	os.Exit(1)
-}
-
-func (r *run) end() {
-	for len(r.cleanups) > 0 {
-		cleanup := r.cleanups[len(r.cleanups)-1]
-		r.cleanups = r.cleanups[:len(r.cleanups)-1]
-		cleanup()
-	}
-}

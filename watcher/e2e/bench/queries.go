@@ -2,16 +2,13 @@ package main
 
 import (
 	"flag"
-	"fmt"
-	"os/exec"
 	"time"
 
-	"rouse/daemon/api"
+	"rouse/watcher/e2e/bench/gauge"
 	"rouse/watcher/e2e/rig"
-	"rouse/watcher/e2e/standin"
 )
 
-var bigStore = flag.String("store", "", "the database that the daemon's bench left, for the queries row")
+var history = flag.String("history", "", "the home that rouse/daemon/internal/bench/history made, for the queries row")
 
 var queriesRow = row{
 	name:   "queries",
@@ -19,15 +16,11 @@ var queriesRow = row{
 	rounds: 100,
 	target: func(time.Duration) time.Duration { return 25 * time.Millisecond },
 	prepare: func(r *rig.Rig) []contender {
-		if *bigStore == "" {
-			r.T.Fatalf("the queries row needs -store, as `make bench` gives it")
+		if *history == "" {
+			r.T.Fatalf("the queries row needs -history, as `make bench` gives it")
 		}
-		r.Must(r.Home.Create())
-		r.Must(exec.CommandContext(r.Context(), "cp", *bigStore, r.Home.Database()).Run())
-		for n := range 10 {
-			// A dialog keeps the queue as long as it is.
-			r.NewStandIn(api.AgentName(fmt.Sprint("agent", n)), standin.Faults{Dialog: standin.Question}).Up()
-		}
+		gauge.Inherit(r, *history)
+		gauge.StartOwed(r)
 		timeCommand := func(args ...string) func() time.Duration {
 			return func() time.Duration {
 				began := time.Now()
@@ -36,11 +29,11 @@ var queriesRow = row{
 			}
 		}
 		return []contender{
-			{"floor: rouse --version", timeCommand("--version")},
-			{"rouse queue, which lists 1,000", timeCommand("queue", "agent0")},
-			{"rouse status", timeCommand("status")},
-			{"rouse why", timeCommand("why", "agent0")},
-			{"rouse report, with the old ones before its period", timeCommand("report", "--since", "30m")},
+			{"floor: rouse --version", timeCommand("--version"), beside},
+			{"rouse queue, which lists 1,000", timeCommand("queue", "agent0"), judged},
+			{"rouse status", timeCommand("status"), judged},
+			{"rouse why", timeCommand("why", "agent0"), judged},
+			{"rouse report, of the last 12 hours", timeCommand("report"), beside},
 		}
 	},
 }

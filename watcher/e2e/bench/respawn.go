@@ -18,9 +18,9 @@ var respawnRow = row{
 		agent := r.NewClaude("main").Up()
 		floor, baseline := startBare(r), startBare(r)
 		return []contender{
-			{"floor: respawn-pane at once, a bare paste", timeRespawn(r, floor.Pane, floor.Submit, floor.resume)},
-			{"rouse", timeRespawn(r, agent.Pane(), func(text string) { r.Rouse("send", text) }, func() {})},
-			{"baseline: the same, with paste, sleep, Enter", timeRespawn(r, baseline.Pane, baseline.pasteSleepEnter, baseline.resume)},
+			{"floor: respawn-pane at once, a bare paste", timeRespawn(r, floor.Pane, floor.Submit, floor.resume), beside},
+			{"rouse", timeRespawn(r, agent.Pane(), func(text string) { r.Rouse("send", text) }, func() {}), judged},
+			{"baseline: the same, with paste, sleep, Enter", timeRespawn(r, baseline.Pane, baseline.pasteSleepEnter, baseline.resume), beside},
 		}
 	},
 }

@@ -18,18 +18,19 @@ var sendRow = row{
 		floor, baseline := startBare(r), startBare(r)
 		// This one shows how much of rouse's time the agent spends on having a hook at all.
 		hooked := startBare(r, "--settings", `{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "true"}]}]}}`)
-		return []contender{
-			{"floor: a bare tmux paste, no hooks", timeSend(r, floor.Pane, floor.Submit)},
-			{"rouse send", timeSend(r, agent.Pane(), func(text string) { r.Rouse("send", text) })},
-			{"a bare paste, with a hook that does nothing", timeSend(r, hooked.Pane, hooked.Submit)},
-			{"baseline: paste, sleep 100 ms, Enter", timeSend(r, baseline.Pane, baseline.pasteSleepEnter)},
-		}
+		return append([]contender{
+			{"floor: a bare tmux paste, no hooks", timeSend(r, floor.Pane, floor.Submit), beside},
+			{"rouse send", timeSend(r, agent.Pane(), func(text string) { r.Rouse("send", text) }), judged},
+			{"a bare paste, with a hook that does nothing", timeSend(r, hooked.Pane, hooked.Submit), beside},
+			{"baseline: paste, sleep 100 ms, Enter", timeSend(r, baseline.Pane, baseline.pasteSleepEnter), beside},
+		}, peer.contenders(r)...)
 	},
 }
 
-func timeSend(r *rig.Rig, pane rig.Pane, send func(text string)) func() time.Duration {
+// timeSend gives the scripted model any directives with the message.
+func timeSend(r *rig.Rig, pane rig.Pane, send func(text string), directives ...string) func() time.Duration {
 	return func() time.Duration {
-		text, answer := message()
+		text, answer := message(directives)
 		began := time.Now()
 		send(text)
 		took := r.AwaitRequest(text).At.Sub(began)
@@ -39,8 +40,8 @@ func timeSend(r *rig.Rig, pane rig.Pane, send func(text string)) func() time.Dur
 }
 
 // message returns 200 bytes that were never sent before, and the answer they get.
-func message() (text, answer string) {
+func message(directives []string) (text, answer string) {
 	answer = rand.Text()
-	text = "[[say " + answer + "]] "
+	text = "[[say " + answer + "]] " + strings.Join(directives, " ")
 	return text + strings.Repeat("x", 200-len(text)), "● " + answer
 }

@@ -136,3 +136,6 @@ func (p *Person) Leave() {
 	_ = p.client.Wait()
 	_ = p.terminal.Close()
 }
+
+// Pane returns the pane with an id on the world's tmux server.
+func (r *Rig) Pane(id string) Pane { return Pane{r, id} }
