@@ -47,3 +47,19 @@ func TestOnlyWholeLettersAreAssembled(t *testing.T) {
 	testkit.Equal(t, "letters", letters, []string{"1a1b1c", "2a2b2c", "5a5b5c"})
 	testkit.Equal(t, "bytes kept", a.size, 0)
 }
+
+// Each byte of the input is the next part that comes: lost, repeated or out of order.
+func FuzzAssembledLetterIsAlwaysOneThatWasSent(f *testing.F) {
+	f.Add([]byte{0, 4, 4, 1, 8, 5, 2, 9, 10})
+	f.Fuzz(func(t *testing.T, arrivals []byte) {
+		var a assembler
+		for _, b := range arrivals {
+			from, key, index := api.HostName('x'+b&1), string(rune('1'+b>>1&1)), int(b>>2)%3
+			piece := func(i int) string { return string(from) + key + string(rune('a'+i)) }
+			if whole, done := a.add(from, part{key, index, 3, []byte(piece(index))}); done {
+				testkit.Equal(t, "letter", string(whole), piece(0)+piece(1)+piece(2))
+			}
+			testkit.Equal(t, "more is kept than two hosts have open", a.size < 0 || a.size > 4*len(piece(0)), false)
+		}
+	})
+}
