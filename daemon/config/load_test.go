@@ -137,7 +137,7 @@ func TestBadFilesAreRefusedWithLineAndCause(t *testing.T) {
 		"monitor:\n\tinterval_seconds: 3":             "config.yaml:2: this line is indented with a tab",
 		watcher + "frozen_seconds: 3\n\ton_dialog: x": "config.yaml:4: this line is indented with a tab",
 		"alerts:\n  command: echo a: b":               "config.yaml:2: not valid YAML",
-		"```yaml\nmonitor:":                           "config.yaml:1: not valid YAML",
+		"```yaml\nmonitor:":                           "config.yaml:1: this line is a Markdown fence",
 		"- monitor":                                   "config.yaml:1: expected lines",
 		bomb:                                          "unknown key",
 		strings.Repeat("[", 50_000):                   "not valid YAML",

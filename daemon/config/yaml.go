@@ -63,6 +63,9 @@ func (d Document) syntaxError(err error) error {
 			if strings.HasPrefix(strings.TrimLeft(string(line), " "), "\t") {
 				return d.Errorf(i+1, "this line is indented with a tab: YAML needs spaces")
 			}
+			if strings.HasPrefix(string(line), "```") {
+				return d.Errorf(i+1, "this line is a Markdown fence: remove it, and keep what it encloses")
+			}
 		}
 	}
 	switch { // These two come with no place.

@@ -99,7 +99,7 @@ func TestParkedTurnIsJudgedAfreshOnceTheConnectEnds(t *testing.T) {
 		"a stop":                      {func(c chat) { c.bot.Say(member, "/stop") }, api.Interrupted, "stopped"},
 		"a stop behind a short batch": {func(c chat) { c.bot.Hasten(); c.bot.Say(stranger, "hello"); c.bot.Say(member, "/stop") }, api.Interrupted, "stopped"},
 		"a changed envelope": {func(c chat) {
-			testkit.Call(c.beside().Exec("UPDATE envelopes SET envelope = replace(envelope, '\"seed\":\"', '\"seed\":\"x')")).OK(c.t)
+			testkit.Call(c.database().Exec("UPDATE envelopes SET envelope = replace(envelope, '\"seed\":\"', '\"seed\":\"x')")).OK(c.t)
 		}, api.Failed, "envelope is damaged"},
 		"another's word":   {func(c chat) { c.bot.Say(owner, "hello") }, api.Received, ""},
 		"a removed sender": {func(c chat) { c.configure(onlyOwner) }, api.Failed, "no longer has an account"},

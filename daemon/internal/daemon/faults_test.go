@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"database/sql"
 	"fmt"
 	"os"
 	"strings"
@@ -17,17 +16,9 @@ import (
 	"rouse/daemon/internal/testkit"
 )
 
-// beside opens the database of a daemon that may be running.
-func (w *world) beside() *sql.DB {
-	database := testkit.Call(sql.Open("sqlite3", w.home.Database()+"?_busy_timeout=30000")).OK(w.t)
-	database.SetMaxOpenConns(1)
-	w.t.Cleanup(func() { _ = database.Close() })
-	return database
-}
-
 // refuse fails every write that does this, such as "DELETE ON outbox", until mend is called.
 func (w *world) refuse(change string) (mend func()) {
-	database := w.beside()
+	database := w.database()
 	testkit.Call(database.Exec("CREATE TRIGGER fault BEFORE " + change + " BEGIN SELECT RAISE(ABORT, 'a planted fault'); END")).OK(w.t)
 	return func() { testkit.Call(database.Exec("DROP TRIGGER fault")).OK(w.t) }
 }
@@ -68,14 +59,31 @@ func TestSlotThatComesWhileTheDatabaseIsLockedIsNotSkipped(t *testing.T) {
 	id := w.schedule(hourly, command(untilGo))
 	w.clock("01:00")
 	w.awaitRuns(id, "01:00 running")
-	database := w.beside()
-	testkit.Call(database.Exec("BEGIN IMMEDIATE")).OK(t)
+	unlock := testkit.Lock(t, w.home.Database())
 	w.clock("02:00")
 	w.warns("a schedule cannot fire yet")
-	testkit.Call(database.Exec("ROLLBACK")).OK(t)
+	unlock()
 	w.passes("2030-01-01T02:00:00Z")
 	w.write("go", "")
 	w.awaitRuns(id, "01:00 succeeded, 02:00 succeeded")
+}
+
+func TestLongHistoryOfAScheduleIsRemovedInSeveralWrites(t *testing.T) {
+	w := scheduling(t)
+	id := w.schedule(hourly, command("true"))
+	database := w.database()
+	testkit.Call(database.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2500)
+		INSERT INTO scheduled_runs (schedule, slot, state, kind, started_at, ended_at) SELECT id, i, 'failed', kind, i, i FROM schedules, n`)).OK(t)
+	left := func() (runs int) {
+		testkit.Check(t, database.QueryRow("SELECT count(*) FROM scheduled_runs").Scan(&runs))
+		return runs
+	}
+	mend := w.refuse("DELETE ON schedules")
+	testkit.Call(w.RemoveSchedule(w.ctx, id)).Fails(t, api.Internal, "a planted fault")
+	testkit.Equal(t, "runs left to the last write", left(), 500)
+	mend()
+	testkit.Equal(t, "its last run", testkit.Call(w.RemoveSchedule(w.ctx, id)).OK(t).Last.Slot.UnixMicro(), 2500)
+	testkit.Equal(t, "runs left", left(), 0)
 }
 
 func TestNoticeOfARunOutlastsAFullDisk(t *testing.T) {
@@ -103,14 +111,9 @@ func TestHookRunsOnceThoughThatCannotBeStoredOrLogged(t *testing.T) {
 	w.install("ear", map[string]string{"on_result": "set -e; head -c 1000000 /dev/zero; cat >>events"})
 	testkit.Check(t, os.MkdirAll(w.home.Path("log", "plugins"), 0o700))
 	testkit.Check(t, os.Symlink("/dev/full", w.home.Path("log", "plugins", "ear.log")))
-	mend := w.refuse("INSERT ON plugin_hooks")
 	w.reboot(setup{})
-	w.warns("a planted fault")
-	mend()
-	database := w.beside()
-	testkit.Until(t, "the subscription", func() bool { return database.QueryRow("SELECT 1 FROM plugin_hooks").Scan(new(int)) == nil })
 
-	mend = w.refuse("DELETE ON plugin_events")
+	mend := w.refuse("DELETE ON plugin_events")
 	w.run("true")
 	w.warns("cannot store that a hook has run")
 	mend()
@@ -138,7 +141,7 @@ func TestBootIsAnnouncedOnceThatCanBeStored(t *testing.T) {
 	c := chatting(t, setup{})
 	c.asks(owner, "/help")
 	c.stop()
-	testkit.Call(c.beside().Exec("DELETE FROM announced")).OK(t)
+	testkit.Call(c.database().Exec("DELETE FROM announced")).OK(t)
 	mend := c.refuse("INSERT ON announced")
 	c.start(setup{})
 	c.warns("a planted fault")

@@ -31,9 +31,9 @@ steps:
 		idempotent, `echo >>$ROUSE_STEP; if test -e $ROUSE_STEP.hold; then `+endless("$ROUSE_STEP.pid")+"; fi")
 }
 
-// offline opens the database of a daemon that is down.
-func (w *world) offline() *sql.DB {
-	database := testkit.Call(sql.Open("sqlite3", w.home.Database())).OK(w.t)
+// database opens the daemon's database, as another program would.
+func (w *world) database() *sql.DB {
+	database := testkit.Call(sql.Open("sqlite3", w.home.Database()+"?_busy_timeout=30000")).OK(w.t)
 	w.t.Cleanup(func() { _ = database.Close() })
 	return database
 }
@@ -43,7 +43,7 @@ func (w *world) offline() *sql.DB {
 func (w *world) resumeDiamond(run api.RunWorkflow, idempotent bool) map[api.StepName]api.RunState {
 	t := w.t
 	journal, cut := map[api.StepName]api.RunState{}, false
-	for _, s := range testkit.Call(db.All(w.offline(), func(s *api.Step) []any { return []any{&s.Name, &s.State} }, "SELECT name, state FROM workflow_steps")).OK(t) {
+	for _, s := range testkit.Call(db.All(w.database(), func(s *api.Step) []any { return []any{&s.Name, &s.State} }, "SELECT name, state FROM workflow_steps")).OK(t) {
 		journal[s.Name], cut = s.State, cut || s.State == api.RunRunning
 	}
 	w.start(setup{})
@@ -188,7 +188,7 @@ func TestWorkflowThatMayNotResumeFailsWithTheReason(t *testing.T) {
 	t.Parallel()
 	for reason, meanwhile := range map[string]func(*world){
 		"turned off by workflows.enabled": func(w *world) { w.write("config.yaml", "workflows: {enabled: no}") },
-		`there is no agent named "a"`:     func(w *world) { testkit.Call(w.offline().Exec("DELETE FROM agents WHERE name = 'a'")).OK(w.t) },
+		`there is no agent named "a"`:     func(w *world) { testkit.Call(w.database().Exec("DELETE FROM agents WHERE name = 'a'")).OK(w.t) },
 	} {
 		t.Run(reason, func(t *testing.T) {
 			w := serving(t, setup{})

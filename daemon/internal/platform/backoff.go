@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
 	"rouse/daemon/internal/retry"
 )
 

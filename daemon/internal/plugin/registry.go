@@ -143,20 +143,11 @@ func (r *Registry) Reconcile(ctx context.Context) error {
 func (r *Registry) Serve(ctx context.Context) error {
 	var running sync.WaitGroup
 	defer running.Wait()
+	hearsAlerts := false
 	for _, p := range r.plugins() {
 		if p.active() && p.Service != "" {
 			running.Go(func() { p.supervise(ctx, r.Backoff) })
 		}
-	}
-	if r.loaded.Load() == nil {
-		return nil
-	}
-	// Rebuild may have failed to store them, and no event is queued without them.
-	if err := retry.Until(ctx, r.Log, "store the plugins' hooks", func() error { return r.subscribe(r.plugins()) }); err != nil {
-		return err
-	}
-	hearsAlerts := false
-	for _, p := range r.plugins() {
 		if p.active() && len(p.hooks()) > 0 {
 			running.Go(func() {
 				_ = retry.Until(ctx, p.log, "run a plugin's hooks", func() error { return r.runHooks(ctx, p) })

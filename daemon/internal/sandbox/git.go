@@ -163,6 +163,14 @@ func (w worktree) checkDisposable(ctx context.Context) error {
 		if changes != "" {
 			return errors.New("it has uncommitted changes")
 		}
+		// As git itself does: a worktree's submodules are clones of its own, and go with it.
+		modules, err := git(ctx, w.path, "rev-parse", "--path-format=absolute", "--git-path", "modules")
+		if err != nil {
+			return err
+		}
+		if _, err := os.Stat(modules); err == nil {
+			return errors.New("its submodules may hold commits that exist nowhere else")
+		}
 		// The child may have committed on a detached head.
 		head, err := git(ctx, w.path, "rev-parse", "HEAD")
 		if err != nil {

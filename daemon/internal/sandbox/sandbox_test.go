@@ -142,6 +142,11 @@ func TestWorkIsNeverRemovedWithoutForce(t *testing.T) {
 			r.commit("new")
 			testkit.Check(r.t, os.RemoveAll(r.path))
 		}, "1 of its commits"},
+		"merged, with a submodule": {func(r *rig) {
+			testkit.Git(r.t, r.path, "-c", "protocol.file.allow=always", "submodule", "add", testkit.Repo(r.t), "sub")
+			r.commit("new")
+			testkit.Git(r.t, r.repo, "merge", r.branch)
+		}, "its submodules"},
 		"unreadable": {func(r *rig) { r.put(".git") }, "cannot tell"},
 	} {
 		t.Run(name, func(t *testing.T) {

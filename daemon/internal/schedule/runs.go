@@ -152,7 +152,7 @@ func (s *Scheduler) Recover(tx *db.Tx) (recovery.Claimed, error) {
 // for each schedule, which is owed even if an earlier run is still going.
 func (s *Scheduler) Reconcile(context.Context) error {
 	count, err := s.markMissed()
-	if s.behind = err != nil; count > 0 {
+	if err == nil && count > 0 {
 		s.parts.Log.Info(fmt.Sprintf("slots passed while the daemon was down; schedules that will run once for them: %d", count))
 	}
 	return err

@@ -135,16 +135,26 @@ func (s *Scheduler) admit(q db.Querier, work api.Work) error {
 	return s.parts.Authority(q, work.Starter)
 }
 
+// runsPerWrite keeps the removal of a long history from holding up other writes.
+const runsPerWrite = 1000
+
 // Remove forgets a schedule and its history. A run that has begun goes on.
 func (s *Scheduler) Remove(id api.ScheduleID) (api.Schedule, error) {
-	return db.Write(s.db, func(tx *db.Tx) (api.Schedule, error) {
-		schedule, err := read(tx, id)
-		if err != nil {
-			return schedule, err
-		}
-		tx.AfterCommit(func() { s.envs.Forget(db.ParseID(id)) })
-		return schedule, tx.Guarded("DELETE FROM schedules WHERE id = ?", db.ParseID(id))
-	})
+	row := db.ParseID(id)
+	schedule, err := db.Read(s.db, func(q db.Querier) (api.Schedule, error) { return read(q, id) })
+	for forgotten := runsPerWrite; err == nil && forgotten == runsPerWrite; {
+		forgotten, err = db.Write(s.db, func(tx *db.Tx) (int, error) {
+			// The oldest first, so that a removal that is cut short leaves the latest.
+			count, err := tx.Exec(`DELETE FROM scheduled_runs WHERE rowid IN
+				(SELECT rowid FROM scheduled_runs WHERE schedule = ? AND ended_at > 0 ORDER BY slot LIMIT ?)`, row, runsPerWrite)
+			if err == nil && count < runsPerWrite {
+				tx.AfterCommit(func() { s.envs.Forget(row) })
+				_, err = tx.Exec("DELETE FROM schedules WHERE id = ?", row)
+			}
+			return count, err
+		})
+	}
+	return schedule, err
 }
 
 func list(q db.Querier, condition string, args ...any) ([]api.Schedule, error) {
