@@ -89,6 +89,7 @@ func NewCall(id, tool, input string, remote bool) Call {
 	if len(input) > longest {
 		input = strings.ToValidUTF8(input[:longest], "") + "…"
 	}
+	input = strings.ToValidUTF8(input, "?")
 	return Call{ToolCall: api.ToolCall{ID: id, Tool: tool, Input: input}, Remote: remote}
 }
 

@@ -71,6 +71,14 @@ type Limited interface {
 	Refuse(id api.FrameID, text string) error
 }
 
+// Adoptable is a Kind whose agent may run under a shell of the user's, which
+// reads whatever the agent leaves unread when it dies.
+type Adoptable interface {
+	// Shield returns a paste in a form that the agent reads as the same, and of
+	// which a shell runs nothing, wherever it starts to read.
+	Shield(paste string) string
+}
+
 // Traits are the constants of a kind.
 type Traits struct {
 	// Program is the executable's usual name.
@@ -111,6 +119,12 @@ type Launch struct {
 	// SettingsFile is where Command.Settings will be written.
 	SettingsFile string
 }
+
+// Why an agent's argument is refused.
+const (
+	PicksSession = "rouse keeps track of the session itself; name one with `rouse up --session ID`"
+	IsPrompt     = "a prompt there would be repeated at each respawn; use `rouse send`"
+)
 
 // Command is how to start an agent.
 type Command struct {

@@ -44,3 +44,22 @@ func TestAnEnvironmentSurvivesStorageAndALoginHasNoSecrets(t *testing.T) {
 		t.Errorf("a login has %q", got)
 	}
 }
+
+func FuzzStylesAreReadAndNoTextIsLost(f *testing.F) {
+	f.Add("38;2;2;2;2", "a\x1b]8;;link\x1b\\b\x1b[2m c")
+	f.Fuzz(func(t *testing.T, style, text string) {
+		for _, r := range ReadRows([]string{text}) {
+			if r.Text != strings.TrimRight(Unstyled(text), " ") || len(r.Solid) > len(r.Text) || len(r.Settled) > len(r.Solid) {
+				t.Fatalf("got %+v", r)
+			}
+		}
+		if strings.Trim(style, "0123456789;:") != "" {
+			return
+		}
+		// A reset undoes any style, and a colour's components are no attributes.
+		rows := ReadRows([]string{"\x1b[" + style + "m", "\x1b[0;38;2;2;7;2ma\x1b[2mb"})
+		if got := rows[1]; got != (Row{Text: "ab", Solid: "a", Settled: "a"}) {
+			t.Fatalf("got %+v", got)
+		}
+	})
+}

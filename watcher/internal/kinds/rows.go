@@ -18,6 +18,20 @@ type Row struct {
 	Shaded bool
 }
 
+// Outdented reports whether the row starts at the left edge. What an agent
+// quotes never does.
+func (r Row) Outdented() bool { return r.Text != "" && r.Text[0] != ' ' }
+
+// LastRow returns the index of the last row that matches, or -1.
+func LastRow(rows []Row, match func(Row) bool) int {
+	for i, r := range slices.Backward(rows) {
+		if match(r) {
+			return i
+		}
+	}
+	return -1
+}
+
 // escape matches all that capture-pane adds: attributes and hyperlinks.
 var escape = lazy.Regexp("\x1b\\[([0-9;:]*)m|\x1b\\][^\x1b\a]*(?:\a|\x1b\\\\)|[\x0e\x0f]")
 

@@ -1,23 +1,23 @@
 package claude
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"rouse/daemon/lazy"
 	"rouse/watcher/internal/kinds"
 )
 
 // layout is a screen, cut at the rules around its input box.
 type layout struct {
-	above, box, footer []row
+	above, box, footer []kinds.Row
 	// scrolled is set when the start of the box's text is out of sight.
 	scrolled bool
 }
 
 // findBox cuts a screen up. A box too tall for its pane loses its upper rule in
 // one renderer, and its lower rule in the other.
-func findBox(rows []row) (parts layout, found bool) {
+func findBox(rows []kinds.Row) (parts layout, found bool) {
 	last := lastRule(rows)
 	if last < 0 {
 		return layout{}, false
@@ -36,43 +36,44 @@ func findBox(rows []row) (parts layout, found bool) {
 	if len(parts.box) < 2 || len(parts.footer) > maxFooterRows {
 		return layout{}, false
 	}
-	parts.scrolled = parts.box[0].indented()
-	return parts, len(lastEntry(parts.box)) == len(parts.box) && (parts.scrolled || parts.box[0].isPrompt())
+	parts.scrolled = !parts.box[0].Outdented()
+	return parts, len(lastEntry(parts.box)) == len(parts.box) && (parts.scrolled || isPrompt(parts.box[0]))
 }
 
 // maxFooterRows is the most that is shown under a box, as against in a dialog.
 const maxFooterRows = 6
 
-func lastRule(rows []row) int {
-	for i, r := range slices.Backward(rows) {
-		if strings.HasPrefix(r.text, "──") {
-			return i
-		}
-	}
-	return -1
+func lastRule(rows []kinds.Row) int {
+	return kinds.LastRow(rows, func(r kinds.Row) bool { return strings.HasPrefix(r.Text, "──") })
 }
 
-func scrolls(rule row) bool { return strings.Contains(rule.text, "↑") }
+func scrolls(rule kinds.Row) bool { return strings.Contains(rule.Text, "↑") }
 
-func opensBox(rule row, below []row) bool {
-	return len(below) > 0 && (below[0].isPrompt() || scrolls(rule))
+func opensBox(rule kinds.Row, below []kinds.Row) bool {
+	return len(below) > 0 && (isPrompt(below[0]) || scrolls(rule))
 }
 
 // isPrompt reports whether the row starts the box. What past prompts and a
 // dialog's choices start with has a plain space.
-func (r row) isPrompt() bool {
-	return strings.HasPrefix(r.text, "❯\u00a0") || strings.HasPrefix(r.text, "!\u00a0") || r.text == "❯" || r.text == "!"
+func isPrompt(r kinds.Row) bool {
+	return strings.HasPrefix(r.Text, "❯\u00a0") || strings.HasPrefix(r.Text, "!\u00a0") || r.Text == "❯" || r.Text == "!"
+}
+
+// suggests reports whether the row is a prompt sign and a dim suggestion. The
+// cursor sits on the suggestion's first letter, which is drawn in reverse.
+func suggests(r kinds.Row) bool {
+	return r.Solid != r.Text && strings.Trim(r.Settled, "❯\u00a0 ") == ""
 }
 
 func (l layout) empty() bool {
 	first := l.box[0]
 	switch {
-	case l.scrolled || !strings.HasPrefix(first.text, "❯"):
+	case l.scrolled || !strings.HasPrefix(first.Text, "❯"):
 		return false
-	case len(l.box) == 1 && strings.Trim(first.solid, "❯\u00a0 ") == "":
+	case len(l.box) == 1 && strings.Trim(first.Solid, "❯\u00a0 ") == "":
 		return true
 	}
-	return first.suggests() && !slices.ContainsFunc(l.box[1:], func(r row) bool { return strings.TrimSpace(r.solid) != "" })
+	return suggests(first) && !slices.ContainsFunc(l.box[1:], func(r kinds.Row) bool { return strings.TrimSpace(r.Solid) != "" })
 }
 
 func (l layout) read(pasted string) kinds.Box {
@@ -83,14 +84,14 @@ func (l layout) read(pasted string) kinds.Box {
 		if l.holdsCommand(unbracket.Replace(pasted)) {
 			return kinds.OurText
 		}
-	case isPaste(strings.TrimSpace(strings.TrimPrefix(plain(l.box), "❯")), l.scrolled, pasted):
+	case isPaste(strings.TrimSpace(strings.TrimPrefix(kinds.Plain(l.box), "❯")), l.scrolled, pasted):
 		return kinds.OurText
 	}
 	return kinds.Draft
 }
 
 var (
-	placeholder = regexp.MustCompile(`^\[Pastedtext#\d+(\+\d+lines?)?\]$`)
+	placeholder = lazy.Regexp(`^\[Pastedtext#\d+(\+\d+lines?)?\]$`)
 	unbracket   = strings.NewReplacer(pasteOn, "", pasteOff, "")
 )
 
@@ -109,7 +110,7 @@ func isPaste(box string, scrolled bool, pasted string) bool {
 	}
 	first, _, _ := strings.Cut(pasted, pasteOff)
 	at := strings.LastIndexByte(start, '[')
-	if at < 0 || !strings.Contains(first, ownRequest) || !placeholder.MatchString(start[at:]) {
+	if at < 0 || !strings.Contains(first, ownRequest) || !placeholder().MatchString(start[at:]) {
 		return false
 	}
 	preface := kinds.Skeleton(unbracket.Replace(first))

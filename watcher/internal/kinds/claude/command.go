@@ -15,21 +15,6 @@ import (
 	"rouse/watcher/internal/kinds"
 )
 
-// refusedFlags would make each start a different conversation, or none.
-var refusedFlags = map[string]string{
-	"-r": pickSession, "--resume": pickSession, "-c": pickSession, "--continue": pickSession,
-	"--session-id": pickSession, "--fork-session": pickSession, "--from-pr": pickSession, "--teleport": pickSession,
-	"-p": staysOpen, "--print": staysOpen, "--bg": staysOpen, "--background": staysOpen, "--tmux": staysOpen,
-	"--no-session-persistence": "rouse resumes from the transcript, so one must be kept",
-	"--":                       noPrompt,
-}
-
-const (
-	pickSession = "rouse keeps track of the session itself; name one with `rouse up --session ID`"
-	staysOpen   = "the agent must stay open in its pane"
-	noPrompt    = "a prompt there would be repeated at each respawn; use `rouse send`"
-)
-
 // toolCallVariables are set in a tool call of another Claude Code. They would make
 // this one its child, and hand it the key to that one's inbox.
 var toolCallVariables = []string{
@@ -73,30 +58,6 @@ func (Kind) Command(launch kinds.Launch) (kinds.Command, error) {
 		Env:      launch.Env.Without("CLAUDE_CODE_RESUME_INTERRUPTED_TURN").Without(toolCallVariables...).With(stayInPane),
 		Settings: settings,
 	}, nil
-}
-
-// splitArgs takes the user's --settings out: Claude Code reads only the last.
-func splitArgs(given []string) (args []string, settings string, err error) {
-	if len(given) > 0 && !strings.HasPrefix(given[0], "-") {
-		return nil, "", fmt.Errorf("the agent argument %q is not a flag: %s", given[0], noPrompt)
-	}
-	for i := 0; i < len(given); i++ {
-		flag, value, joined := strings.Cut(given[i], "=")
-		switch why, refused := refusedFlags[flag]; {
-		case refused:
-			return nil, "", fmt.Errorf("the agent argument %s is not allowed: %s", flag, why)
-		case flag != "--settings":
-			args = append(args, given[i])
-		case joined:
-			settings = value
-		case i+1 == len(given):
-			return nil, "", errors.New("the agent argument --settings needs a value")
-		default:
-			i++
-			settings = given[i]
-		}
-	}
-	return args, settings, nil
 }
 
 type hookGroup struct {

@@ -91,3 +91,18 @@ func TestATranscriptIsFoundInWhicheverProjectHoldsIt(t *testing.T) {
 		t.Errorf("got %s, want %s", got, moved)
 	}
 }
+
+func TestTheEndpointIsTheOneThatTheSettingsName(t *testing.T) {
+	home, dir := t.TempDir(), t.TempDir()
+	for _, c := range []struct{ file, text, want string }{
+		{home + "/.claude/settings.json", `{"env": {"OTHER": 1}}`, "shell"},
+		{home + "/.claude/settings.json", `{"env": {"ANTHROPIC_BASE_URL": "user"}}`, "user"},
+		{dir + "/.claude/settings.json", `{"env": `, "user"},
+		{dir + "/.claude/settings.local.json", `{"env": {"ANTHROPIC_BASE_URL": "local"}}`, "local"},
+	} {
+		write(t, c.file, c.text)
+		if got := (Kind{}).Locate(kinds.Env{"HOME=" + home, "ANTHROPIC_BASE_URL=shell"}, dir, "", 1).Endpoint; got != c.want {
+			t.Errorf("with %s in %s, it is %q", c.text, c.file, got)
+		}
+	}
+}

@@ -113,6 +113,14 @@ func TestFailuresAreSortedByWhatMendsThem(t *testing.T) {
 		{"invalid_request", "Prompt is too long", kinds.ContextFull},
 		{"invalid_request", "API Error: 400 tool_use ids must be unique", kinds.Conversation},
 		{"model_not_found", "There is an issue with the selected model", kinds.Config},
+		{"rate_limit", "You've hit your monthly spend limit", kinds.UsageLimit},
+		{"invalid_request", "You're out of extra usage", kinds.UsageLimit},
+		{"rate_limit", "Server is temporarily limiting requests (not your usage limit)", kinds.Transient},
+		{"", "Login expired · Please run /login", kinds.Auth},
+		{"account_on_hold", "API Error: 403", kinds.Auth},
+		{"verification_required", "API Error: 403", kinds.Auth},
+		{"cloud_credential_error", "AWS credentials expired or invalid", kinds.Auth},
+		{"invalid_request", "Your ANTHROPIC_API_KEY belongs to a disabled organization", kinds.Auth},
 		{"unheard_of", "", kinds.Transient},
 	} {
 		if got := classify(c.code, c.text); got != (kinds.Failure{Category: c.want, Text: c.text}) {

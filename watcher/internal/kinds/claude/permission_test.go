@@ -3,6 +3,8 @@ package claude
 import (
 	"strings"
 	"testing"
+
+	"rouse/watcher/internal/kinds"
 )
 
 func TestOnlyTheRealPermissionPromptCanBeAnswered(t *testing.T) {
@@ -31,7 +33,7 @@ var options = map[string]string{
 
 func TestOnlyAPlainYesOrNoIsPicked(t *testing.T) {
 	for text, want := range options {
-		if prompt := readPermission(readRows(strings.Split(" Proceed?\n"+text+"\n\n esc to cancel", "\n"))); prompt.Allow+prompt.Deny != want {
+		if prompt := readPermission(kinds.ReadRows(strings.Split(" Proceed?\n"+text+"\n\n esc to cancel", "\n"))); prompt.Allow+prompt.Deny != want {
 			t.Errorf("got %+v, want the keys %q for\n%s", prompt, want, text)
 		}
 	}
@@ -42,9 +44,11 @@ func FuzzAllowIsTheKeyOfARowThatSaysOnlyYes(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		rows := readRows(strings.Split(text, "\n"))
+		rows := kinds.ReadRows(strings.Split(text, "\n"))
 		allow := readPermission(rows).Allow
-		if allow != "" && lastRow(rows, func(r row) bool { return strings.HasSuffix(strings.Join(strings.Fields(r.text), " "), allow+". Yes") }) < 0 {
+		if allow != "" && kinds.LastRow(rows, func(r kinds.Row) bool {
+			return strings.HasSuffix(strings.Join(strings.Fields(r.Text), " "), allow+". Yes")
+		}) < 0 {
 			t.Fatalf("picked %s in %q", allow, text)
 		}
 	})

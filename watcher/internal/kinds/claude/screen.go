@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"rouse/daemon/lazy"
 	"rouse/watcher/internal/kinds"
 )
 
@@ -14,16 +15,16 @@ const bottomRows = 15
 
 var (
 	// Whatever the agent quotes is indented, so these match only its own chrome.
-	spinnerRow    = regexp.MustCompile(`^[·✢✳✶✻✽*] \S.*…( |$)`)
-	retryRow      = regexp.MustCompile(`^[·✢✳✶✻✽*] .*[Rr]etrying in `)
-	turnEndRow    = regexp.MustCompile(`^✻ \S+ for \d`)
-	retryCount    = regexp.MustCompile(`attempt (\d+/\d+)`)
-	tokenCount    = regexp.MustCompile(`([\d.,]+[km]?) tokens`)
+	spinnerRow    = lazy.Regexp(`^[·✢✳✶✻✽*] \S.*…( |$)`)
+	retryRow      = lazy.Regexp(`^[·✢✳✶✻✽*] .*[Rr]etrying in `)
+	turnEndRow    = lazy.Regexp(`^✻ \S+ for \d`)
+	retryCount    = lazy.Regexp(`attempt (\d+/\d+)`)
+	tokenCount    = lazy.Regexp(`([\d.,]+[km]?) tokens`)
 	dialogSigns   = []string{"esc to cancel", "enter to confirm", "enter to select", "enter to continue", "(y/n)", "[y/n]", "❯ 1."}
 	questionSigns = []string{"type something", "ask ·"}
 	loginSigns    = []string{"select login method", "paste code here", "browser didn't open", "opening browser to sign in"}
 	// backgroundWork is the hint below the box, or the list that stays when a draft hides that.
-	backgroundWork = regexp.MustCompile(`(?m)↓ to manage|^\s+\S main$`)
+	backgroundWork = lazy.Regexp(`(?m)↓ to manage|^\s+\S main$`)
 )
 
 const permissionPrompt = "permission prompt"
@@ -39,8 +40,8 @@ func (Kind) Screen(raw []string, statusText []byte, pasted string) kinds.Screen 
 	var status statusFile
 	// A file that is missing or half written says nothing.
 	_ = json.Unmarshal(statusText, &status)
-	rows := readRows(raw)
-	screen := kinds.Screen{Blank: len(rows) == 0, Session: status.Session, Text: plain(rows)}
+	rows := kinds.ReadRows(raw)
+	screen := kinds.Screen{Blank: len(rows) == 0, Session: status.Session, Text: kinds.Plain(rows)}
 	switch status.Status {
 	case "":
 	case "busy":
@@ -53,9 +54,9 @@ func (Kind) Screen(raw []string, statusText []byte, pasted string) kinds.Screen 
 	if !found {
 		parts = layout{above: rows, footer: recent}
 	}
-	footer := plain(parts.footer)
-	if status.Status == "waiting" || mentions(footer, dialogSigns) {
-		screen.Dialog = dialogKind(plain(recent), status.WaitingFor)
+	footer := kinds.Plain(parts.footer)
+	if status.Status == "waiting" || kinds.Mentions(footer, dialogSigns) {
+		screen.Dialog = dialogKind(kinds.Plain(recent), status.WaitingFor)
 		if status.WaitingFor == permissionPrompt {
 			screen.Permission = readPermission(rows)
 		}
@@ -64,7 +65,7 @@ func (Kind) Screen(raw []string, statusText []byte, pasted string) kinds.Screen 
 	if found {
 		screen.Box = parts.read(pasted)
 	}
-	if found && screen.Status == kinds.StatusBusy && backgroundWork.MatchString(footer) {
+	if found && screen.Status == kinds.StatusBusy && backgroundWork().MatchString(footer) {
 		// The status stays busy for as long as a subagent runs, with a turn or without.
 		screen.Status = kinds.StatusIdle
 	}
@@ -72,8 +73,8 @@ func (Kind) Screen(raw []string, statusText []byte, pasted string) kinds.Screen 
 	screen.Working = strings.Contains(footer, "esc to inter")
 	// Only a retry is sought beyond the first row: a hint below may be cut off with "…" too.
 	entry := lastEntry(parts.above)
-	if last := unwrapped(entry); len(entry) > 0 && !turnEndRow.MatchString(last) && (spinnerRow.MatchString(entry[0].text) || retryRow.MatchString(last)) {
-		screen.Working, screen.Retrying, screen.Tokens = true, group(retryCount, last), group(tokenCount, last)
+	if last := unwrapped(entry); len(entry) > 0 && !turnEndRow().MatchString(last) && (spinnerRow().MatchString(entry[0].Text) || retryRow().MatchString(last)) {
+		screen.Working, screen.Retrying, screen.Tokens = true, group(retryCount(), last), group(tokenCount(), last)
 	}
 	screen.LoggedOut = !screen.Working && (found && strings.Contains(footer, "Not logged in") || endsLoggedOut(parts.above))
 	return screen
@@ -90,9 +91,9 @@ func dialogKind(text, waitingFor string) kinds.Dialog {
 	switch {
 	case waitingFor == permissionPrompt:
 		return kinds.OtherDialog
-	case waitingFor == "input needed" && mentions(text, questionSigns):
+	case waitingFor == "input needed" && kinds.Mentions(text, questionSigns):
 		return kinds.QuestionDialog
-	case mentions(text, loginSigns):
+	case kinds.Mentions(text, loginSigns):
 		return kinds.LoginDialog
 	}
 	return kinds.OtherDialog
@@ -100,45 +101,43 @@ func dialogKind(text, waitingFor string) kinds.Dialog {
 
 // lastEntry returns the lowest row that starts at the left edge, and those
 // below it. If it has scrolled away, the first row is indented too.
-func lastEntry(rows []row) []row {
-	for i, r := range slices.Backward(rows) {
-		if !r.indented() {
-			return rows[i:]
-		}
-	}
-	return rows
+func lastEntry(rows []kinds.Row) []kinds.Row {
+	return rows[max(0, kinds.LastRow(rows, kinds.Row.Outdented)):]
 }
 
+// isResult reports whether the row starts what came of the entry above it.
+func isResult(r kinds.Row) bool { return strings.HasPrefix(r.Text, "  ⎿") }
+
 // unwrapped returns the first of rows, joined to those that it wraps onto.
-func unwrapped(rows []row) string {
+func unwrapped(rows []kinds.Row) string {
 	var text []string
 	for i, r := range rows {
-		if i > 0 && (len(r.text) < 3 || r.text[2] == ' ' || r.isResult()) {
+		if i > 0 && (len(r.Text) < 3 || r.Text[2] == ' ' || isResult(r)) {
 			break
 		}
 		if i > 0 {
-			r.text = r.text[2:]
+			r.Text = r.Text[2:]
 		}
-		text = append(text, r.text)
+		text = append(text, r.Text)
 	}
 	return strings.Join(text, " ")
 }
 
 // endsLoggedOut reports whether the last prompt was answered by a login error
 // and by nothing else. A tool's output or an answer may quote one.
-func endsLoggedOut(rows []row) bool {
+func endsLoggedOut(rows []kinds.Row) bool {
 	entry, closed := lastEntry(rows), false
-	if len(entry) > 0 && turnEndRow.MatchString(entry[0].text) {
+	if len(entry) > 0 && turnEndRow().MatchString(entry[0].Text) {
 		entry, closed = lastEntry(rows[:len(rows)-len(entry)]), true
 	}
-	if len(entry) > 0 && strings.HasPrefix(entry[0].text, "∷") {
-		return mentions(unwrapped(entry), loggedOutSigns)
+	if len(entry) > 0 && strings.HasPrefix(entry[0].Text, "∷") {
+		return kinds.Mentions(unwrapped(entry), loggedOutSigns)
 	}
 	for i, r := range slices.Backward(entry) {
-		if r.isResult() {
+		if isResult(r) {
 			// What a prompt too long to show ends in has no closing row, unlike an answer.
-			prompted := strings.HasPrefix(entry[0].text, "❯ ") || entry[0].indented() && !closed
-			return prompted && mentions(unwrapped(entry[i:]), loggedOutSigns)
+			prompted := strings.HasPrefix(entry[0].Text, "❯ ") || !entry[0].Outdented() && !closed
+			return prompted && kinds.Mentions(unwrapped(entry[i:]), loggedOutSigns)
 		}
 	}
 	return false

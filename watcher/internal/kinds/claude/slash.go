@@ -21,10 +21,10 @@ func (Kind) Slash(line string) (string, error) {
 // that Escape has put back is followed by a grey hint of its arguments.
 func (l layout) holdsCommand(line string) bool {
 	squeeze := func(text string) string { return strings.Join(strings.Fields(strings.TrimPrefix(text, "❯")), "") }
-	box, command := plain(l.box), squeeze(line)
+	box, command := kinds.Plain(l.box), squeeze(line)
 	typed := ""
 	for _, r := range l.box {
-		typed += r.uncoloured
+		typed += r.Uncoloured
 	}
 	before, _, hinted := strings.Cut(box, "  ")
 	return squeeze(box) == command || hinted && squeeze(before) == command && strings.TrimPrefix(squeeze(typed), command) == ""

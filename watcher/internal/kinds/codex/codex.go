@@ -42,11 +42,7 @@ func (Kind) Traits() kinds.Traits {
 }
 
 func codexHome(env kinds.Env, dir string) string {
-	root := cmp.Or(env.Get("CODEX_HOME"), filepath.Join(env.Get("HOME"), ".codex"))
-	if !filepath.IsAbs(root) {
-		return filepath.Join(dir, root)
-	}
-	return root
+	return kinds.ConfigDir(env, dir, "CODEX_HOME", ".codex")
 }
 
 // Locate implements kinds.Kind.

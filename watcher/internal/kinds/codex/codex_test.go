@@ -77,6 +77,10 @@ func TestFailedTurnsAreSortedByWhatMendsThem(t *testing.T) {
 		`{"http_connection_failed":{"http_status_code":null}}`: kinds.Transport,
 		`"context_window_exceeded"`:                            kinds.ContextFull,
 		`"usage_limit_exceeded"`:                               kinds.UsageLimit,
+		`"project_spend_limit_exceeded"`:                       kinds.UsageLimit,
+		`"model_not_found"`:                                    kinds.Config,
+		`"cyber_policy"`:                                       kinds.Conversation,
+		`"server_overloaded"`:                                  kinds.Transient,
 		`null`:                                                 kinds.Transient,
 	} {
 		events := Kind{}.Transcript([]byte(`{"type":"event_msg","payload":{"type":"task_complete","error":{"message":"no","codex_error_info":` + info + `}}}`))
@@ -93,19 +97,4 @@ func TestNoTokenIsCountedTwice(t *testing.T) {
 	if !slices.ContainsFunc(events, func(e kinds.Event) bool { return e.Usage == want }) {
 		t.Errorf("got %+v, want %+v", events, want)
 	}
-}
-
-func FuzzNoTextLeavesItsPasteOrBreaksAReader(f *testing.F) {
-	f.Add("a\x1b[201~\r!b [$x](y)")
-	f.Add("──\n›\n──\n  x")
-	f.Add(`{"type":"response_item","payload":{"type":"function_call","arguments":"{"}}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		pasted := Kind{}.Paste("m-1", text, 0)
-		if inner := kinds.Unbracketed(pasted); strings.ContainsAny(inner, "\x1b\r\x03") || linkedMention().MatchString(inner) {
-			t.Errorf("%q is pasted as %q", text, pasted)
-		}
-		Kind{}.Screen(strings.Split(text, "\n"), nil, pasted)
-		Kind{}.Transcript([]byte(text))
-		_, _ = Kind{}.Hook("PreToolUse", []byte(text))
-	})
 }

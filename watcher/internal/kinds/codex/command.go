@@ -10,16 +10,12 @@ import (
 	"rouse/watcher/internal/kinds"
 )
 
-const (
-	pickSession = "rouse keeps track of the session itself; name one with `rouse up --session ID`"
-	staysLocal  = "the agent must work in its pane, and in the directory given to `rouse up --dir`"
-	noPrompt    = "a prompt there would be repeated at each respawn; use `rouse send`"
-)
+const staysLocal = "the agent must work in its pane, and in the directory given to `rouse up --dir`"
 
 var refusedFlags = map[string]string{
-	"--last": pickSession, "--all": pickSession,
+	"--last": kinds.PicksSession, "--all": kinds.PicksSession,
 	"--remote": staysLocal, "--cloud": staysLocal, "--env": staysLocal, "--worktree": staysLocal, "-C": staysLocal, "--cd": staysLocal,
-	"-i": noPrompt, "--image": noPrompt, "--": noPrompt,
+	"-i": kinds.IsPrompt, "--image": kinds.IsPrompt, "--": kinds.IsPrompt,
 }
 
 // switches are the flags that take no value, so that a word after one is a prompt.
@@ -48,7 +44,7 @@ func parseArgs(args []string) ([]option, error) {
 		o := option{words: args[i : i+1]}
 		var joined bool
 		if !strings.HasPrefix(args[i], "-") {
-			return nil, fmt.Errorf("the agent argument %q is not a flag: %s", args[i], noPrompt)
+			return nil, fmt.Errorf("the agent argument %q is not a flag: %s", args[i], kinds.IsPrompt)
 		}
 		if o.flag, o.value, joined = strings.Cut(args[i], "="); len(o.flag) > 2 && o.flag[1] != '-' {
 			o.flag, o.value, joined = args[i][:2], args[i][2:], true

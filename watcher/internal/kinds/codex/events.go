@@ -202,7 +202,12 @@ type apiError struct {
 
 var categories = map[string]kinds.Category{
 	"unauthorized": kinds.Auth, "context_window_exceeded": kinds.ContextFull,
-	"usage_limit_exceeded": kinds.UsageLimit, "bad_request": kinds.Conversation,
+	"usage_limit_exceeded": kinds.UsageLimit, "rate_limit_exceeded": kinds.UsageLimit, "api_key_spend_limit_exceeded": kinds.UsageLimit,
+	"project_spend_limit_exceeded": kinds.UsageLimit, "organization_spend_limit_exceeded": kinds.UsageLimit,
+	// No wait mends these, and a request that a policy has refused is not to be sent for ever.
+	"model_not_found": kinds.Config, "session_budget_exceeded": kinds.Config,
+	"bad_request": kinds.Conversation, "invalid_prompt": kinds.Conversation, "inference_hook_denied": kinds.Conversation,
+	"cyber_policy": kinds.Conversation, "bio_policy": kinds.Conversation, "misalignment_policy_violation": kinds.Conversation,
 }
 
 var statuses = map[int]kinds.Category{

@@ -44,7 +44,7 @@ func (Kind) Screen(raw []string, _ []byte, pasted string) kinds.Screen {
 	case box == nil && kinds.Mentions(recent, loginSigns):
 		screen.Dialog = kinds.LoginDialog
 	case box == nil && kinds.Mentions(recent, dialogSigns):
-		screen.Dialog = kinds.OtherDialog
+		screen.Dialog, screen.Permission = kinds.OtherDialog, readPermission(rows)
 	case box == nil || footer == startFooter:
 	// A tall box pushes the footer out, and with it the sign of a turn under way.
 	case footer != "" || readBox(box, pasted) == kinds.OurText:
@@ -77,7 +77,7 @@ func cut(rows []kinds.Row) (above, box, below []kinds.Row) {
 		return nil, nil, nil
 	}
 	above, box, below = rows[:rules[1]], rows[rules[1]+1:rules[0]], rows[rules[0]+1:]
-	if len(box) == 0 || !outdented(box[0]) || slices.ContainsFunc(box[1:], outdented) || len(below) > maxFooterRows || slices.ContainsFunc(below, outdented) {
+	if len(box) == 0 || !box[0].Outdented() || slices.ContainsFunc(box[1:], kinds.Row.Outdented) || len(below) > maxFooterRows || slices.ContainsFunc(below, kinds.Row.Outdented) {
 		return nil, nil, nil
 	}
 	return above, box, below
@@ -86,25 +86,17 @@ func cut(rows []kinds.Row) (above, box, below []kinds.Row) {
 // cutShaded is cut for a terminal that has told Codex its background colour, as
 // tmux does from 3.4 on. The box is then a shaded band with no rules.
 func cutShaded(rows []kinds.Row) (above, box, below []kinds.Row) {
-	top := len(rows) - 1
-	for top >= 0 && !outdented(rows[top]) {
-		top--
-	}
+	top := kinds.LastRow(rows, kinds.Row.Outdented)
 	if top < 0 || !rows[top].Shaded {
 		return nil, nil, nil
 	}
-	end := len(rows)
-	for !rows[end-1].Shaded {
-		end--
-	}
+	end := kinds.LastRow(rows, func(r kinds.Row) bool { return r.Shaded }) + 1
 	// A dialog is shaded too, and marks its choice with the same sign.
 	if len(rows)-end > maxFooterRows+1 || kinds.Mentions(rows[len(rows)-1].Text, dialogSigns) || choiceRow().MatchString(rows[top].Text) && end-top > 1 {
 		return nil, nil, nil
 	}
 	return rows[:top], rows[top:end], rows[end:]
 }
-
-func outdented(r kinds.Row) bool { return r.Text != "" && r.Text[0] != ' ' }
 
 // withoutStars blanks the Braille dots that twinkle in an empty shaded box.
 func withoutStars(raw []string) []string {

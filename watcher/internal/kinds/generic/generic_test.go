@@ -50,6 +50,8 @@ func FuzzWhatIsNotRefusedIsOneLineOfText(f *testing.F) {
 		if k.Refuse("", text) == nil && strings.ContainsFunc(pasted, func(r rune) bool { return r < ' ' || r == '\x7f' }) {
 			t.Errorf("%q is typed as %q", text, pasted)
 		}
-		k.Answer(text, screen, pasted)
+		if answer := k.Answer(text, screen, pasted); !strings.Contains(screen, answer) {
+			t.Errorf("the answer %q is not on the screen", answer)
+		}
 	})
 }

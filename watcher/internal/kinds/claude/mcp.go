@@ -4,11 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
-	"strings"
 
 	"rouse/daemon/api"
-	"rouse/watcher/internal/kinds"
 )
 
 // preapproved are the tools that give an agent nothing it lacks: a child has
@@ -44,23 +41,4 @@ func allowTools(own json.RawMessage) (json.RawMessage, error) {
 	maps.Copy(merged, permissions)
 	merged["allow"] = allow
 	return json.Marshal(merged)
-}
-
-// inMode returns args changed to start in the mode that a parent is in now,
-// which a person may have lowered since it was started.
-func inMode(args []string, mode kinds.Permission) []string {
-	if mode == "" {
-		return args
-	}
-	var kept []string
-	for i := 0; i < len(args); i++ {
-		switch flag, _, joined := strings.Cut(args[i], "="); {
-		case flag == "--permission-mode" && !joined:
-			i++
-		case flag == "--permission-mode", flag == "--dangerously-skip-permissions" && mode != "bypassPermissions":
-		default:
-			kept = append(kept, args[i])
-		}
-	}
-	return slices.Concat([]string{"--permission-mode", string(mode)}, kept)
 }
