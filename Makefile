@@ -9,7 +9,7 @@ SHARED   := man/man1/rouse.1 man/man1/rouse-*.1 bash-completion/completions/rous
 GOBUILD  := go build -buildvcs=false -ldflags '-X rouse/daemon/home.Version=$(VERSION)'
 
 .DEFAULT_GOAL := build
-.PHONY: build run test lint bench survey limits soak fuzz manual package install uninstall help
+.PHONY: build run test test-tmux lint bench survey limits soak fuzz manual package install uninstall help
 
 build: ## Build bin/roused, bin/rouse and bin/rouse-hook
 	@scripts/setup build
@@ -25,6 +25,10 @@ run: build ## Supervise Claude Code in DIR (default: here), or show a demo if it
 test: ## Install what the tests need and run them all; TESTFLAGS go to go test
 	@scripts/setup test
 	go test -count=1 -timeout 15m $(TESTFLAGS) work
+
+test-tmux: ## Run the tests that use tmux on 3.6a, from conda-forge; it takes micromamba
+	@scripts/setup test-tmux
+	PATH="$(CURDIR)/.tools/tmux:$$PATH" go test -count=1 -timeout 15m $(TESTFLAGS) ./watcher/internal/tmux ./watcher/e2e
 
 lint: ## Check the Go code and the shell scripts
 	@scripts/setup lint
@@ -73,4 +77,4 @@ uninstall: ## Remove them again; messages, state and running agents stay
 	rm -f $(foreach file,$(SHARED),"$(DESTDIR)$(PREFIX)/share"/$(file))
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -14,6 +14,8 @@ import (
 
 	"rouse/watcher/e2e/model"
 	"rouse/watcher/e2e/rig"
+	"rouse/watcher/internal/kinds"
+	"rouse/watcher/internal/kinds/claude"
 )
 
 // These tests pin what rouse assumes about Claude Code. When one fails on a new
@@ -263,4 +265,30 @@ func TestClaudeTakesEnterAsYesInAPermissionDialog(t *testing.T) {
 		b.Pane.Write("\r")
 		return rig.Exists(b.Path("approved"))
 	})
+}
+
+func TestClaudeReadsAShieldedPasteAsTheSame(t *testing.T) {
+	b := newBare(t, rig.ClaudeProgram()).start("--session-id")
+	const text = "a # b's \"c\" `d` $(e) ${f}\n\n\tg.png\n@h\n"
+	for i, repeats := range []int{1, 60, 4000} {
+		paste := claude.Kind{}.Paste("m-1", strings.Repeat(text, repeats), 40)
+		var prompts []string
+		for j, keys := range []string{paste, claude.Kind{}.Shield(paste)} {
+			b.Pane.Write(keys + "\r")
+			// The wrapper of a folded paste has an id of its own.
+			prompts = append(prompts, regexp.MustCompile(` id="\w+"`).ReplaceAllString(b.awaitHook("UserPromptSubmit", 2*i+j+1).Prompt, ""))
+			b.awaitHook("Stop", 2*i+j+1)
+			b.awaitStatus("idle")
+		}
+		equal(t, "whether the prompts are the same", prompts[1] == prompts[0], true)
+	}
+}
+
+func TestClaudeKeepsTheTranscriptOfAnyDirectoryWhereRouseExpectsIt(t *testing.T) {
+	b := newBare(t, rig.ClaudeProgram())
+	b.Rig = b.In(b.Mkdir("é日🙂e\u0301", strings.Repeat("long/", 60)))
+	b.Trust(b.WorkDir)
+	expected := claude.Kind{}.Locate(b.Env, b.WorkDir, kinds.Session(b.session), 0).Transcript
+	b.start("--session-id").Submit("hello")
+	b.Await("the transcript is "+expected, func() bool { return rig.Exists(expected) })
 }

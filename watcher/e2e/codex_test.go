@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/proc"
+	"rouse/watcher/e2e/model"
 	"rouse/watcher/e2e/rig"
 )
 
@@ -210,4 +213,50 @@ func TestCodexIsReadInTheShadedBoxOfATerminalWithKnownColours(t *testing.T) {
 	agent.Kill()
 	r.AwaitMessage(id, api.Answered)
 	framed(t, agent.Conversation().Prompts()[1:], id, id+".1")
+}
+
+func TestCodexApprovalsAreAnsweredForOneCallOnly(t *testing.T) {
+	r := world(t)
+	r.Configure("monitor: {watcher: {dialog_alert_seconds: 0.2}}")
+	agent := r.NewCodex("main")
+	agent.Args = []string{"-c", `default_permissions=":read-only"`}
+	agent.UpTrusted()
+	var asked sync.Map
+	r.Model.Use(func(request model.Request) model.Reply {
+		if _, again := asked.LoadOrStore(request.Messages.Prompt(), true); again {
+			return model.Reply{Text: "done"}
+		}
+		return model.Default(request)
+	})
+	answer := func(directive, shown, word string, want api.State) {
+		t.Helper()
+		id := agent.Send(directive)
+		var open []alert.Alert
+		r.Await("an alert asks about "+shown, func() bool {
+			open, _ = alert.Open(r.Home).Active()
+			return len(open) == 1 && open[0].Prompt != "" && strings.Contains(open[0].Detail, shown)
+		})
+		r.Rouse("answer", string(open[0].ID), word)
+		r.AwaitMessage(id, want)
+		r.Await("its alert is over", func() bool {
+			open, _ = alert.Open(r.Home).Active()
+			return len(open) == 0
+		})
+	}
+	const (
+		command = `[[tool exec_command {"cmd":"echo ran >> runs","sandbox_permissions":"require_escalated","justification":"May I?"}]]`
+		patch   = `[[tool exec "await tools.apply_patch('*** Begin Patch\\n*** Add File: note.txt\\n+text\\n*** End Patch')"]]`
+		errand  = `[[tool ` + api.DelegateTool + ` {"prompt":"the errand"}]]`
+	)
+	answer(command, "echo ran", "allow", api.Answered)
+	answer(strings.Replace(command, "May I", "Again", 1), "Again", "deny", api.Interrupted)
+	equal(t, "the runs", rig.Read(agent.Path("runs")), "ran\n")
+	answer(patch, "note.txt", "deny", api.Interrupted)
+	equal(t, "whether the edit was made", rig.Exists(agent.Path("note.txt")), false)
+	answer(errand, "the errand", "deny", api.Answered)
+	equal(t, "the agents", len(r.Status().Agents), 1)
+	answer(strings.Replace(errand, "the errand", "another errand", 1), "another errand", "allow", api.Answered)
+	r.Await("the child is at work", func() bool {
+		return slices.ContainsFunc(r.Model.Requests(), func(q model.Request) bool { return strings.Contains(q.Messages.Prompt(), "\nanother errand") })
+	})
 }
