@@ -47,8 +47,8 @@ func startControl(cmd *exec.Cmd, events Events) (*control, error) {
 		return nil, errors.Join(err, inWrite.Close())
 	}
 	defer func() { _ = outWrite.Close() }()
-	// While this pipe is full, as when the watcher is stopped, tmux reads from no
-	// pane in the session. If it cannot grow, the agents only wait sooner.
+	// While this pipe is full, as when the watcher is stopped, tmux may stop
+	// reading the session's panes. If it cannot grow, that only comes sooner.
 	_, _ = unix.FcntlInt(outWrite.Fd(), unix.F_SETPIPE_SZ, 1<<20)
 	cmd.Stdin, cmd.Stdout = inRead, outWrite
 	if err := cmd.Start(); err != nil {

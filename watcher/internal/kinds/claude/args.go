@@ -14,6 +14,7 @@ var refusedFlags = map[string]string{
 	"-r": kinds.PicksSession, "--resume": kinds.PicksSession, "-c": kinds.PicksSession, "--continue": kinds.PicksSession,
 	"--session-id": kinds.PicksSession, "--fork-session": kinds.PicksSession, "--from-pr": kinds.PicksSession, "--teleport": kinds.PicksSession,
 	"-p": staysOpen, "--print": staysOpen, "--bg": staysOpen, "--background": staysOpen, "--tmux": staysOpen,
+	"--cloud": staysOpen, "--desktop": staysOpen,
 	"--no-session-persistence": "rouse resumes from the transcript, so one must be kept",
 	"--":                       kinds.IsPrompt,
 }

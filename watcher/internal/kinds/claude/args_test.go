@@ -27,7 +27,7 @@ func TestAnAdoptedAgentKeepsItsFlagsButNotItsPromptOrSession(t *testing.T) {
 func TestAPromptIsRefusedWhereverItStands(t *testing.T) {
 	for given, refused := range map[string]bool{
 		"--dangerously-skip-permissions prompt": true, "--model opus prompt": true, "--model=opus prompt": true, "--verbose -- prompt": true,
-		"--model opus --add-dir a b": false, "--new-flag value": false,
+		"--cloud prompt": true, "--model opus --add-dir a b": false, "--new-flag value": false,
 	} {
 		if _, _, err := splitArgs(strings.Fields(given)); (err != nil) != refused {
 			t.Errorf("%q gives %v", given, err)
