@@ -17,7 +17,7 @@ import (
 const (
 	// retryPause is the time between two tries at a daemon that refuses.
 	retryPause = 250 * time.Millisecond
-	// parentEvery is how many agents there are to each that gets children and schedules.
+	// parentEvery is how many agents there are to each that gets children and schedules, and to each that delegates by itself.
 	parentEvery = 8
 )
 
@@ -38,6 +38,8 @@ type order struct {
 	check.Job
 	args  []string
 	input string
+	// sequel is submitted once this has ended.
+	sequel *order
 }
 
 func (r *Run) newLane(agent *rig.Agent, purpose string) *lane {
@@ -48,7 +50,11 @@ func (r *Run) newLane(agent *rig.Agent, purpose string) *lane {
 func (r *Run) load() {
 	for i, agent := range r.Agents {
 		talk := r.newLane(agent, "talk")
-		r.lanes.Go(func() { talk.repeat(r.Pause, talk.message) })
+		kinds := []func() order{talk.message}
+		if i%parentEvery == 1 {
+			kinds = append(kinds, talk.delegatingMessage)
+		}
+		r.lanes.Go(func() { talk.repeat(r.Pause, kinds...) })
 		if i%parentEvery == 0 {
 			work := r.newLane(agent, "work")
 			r.lanes.Go(func() { work.repeat(r.Pause, work.task, work.workflow, work.messageSlot, work.task, work.commandSlot) })
@@ -65,7 +71,7 @@ func (l *lane) repeat(pause time.Duration, kinds ...func() order) {
 		var burst []order
 		l.rank++
 		for range size {
-			burst = append(burst, kinds[l.jobs%len(kinds)]())
+			burst, kinds = append(burst, kinds[0]()), append(kinds[1:], kinds[0])
 		}
 		if l.carry(burst...); !rest(l.loaded, around(l.random, pause)) {
 			return
@@ -91,11 +97,16 @@ func (l *lane) carry(orders ...order) {
 		job := <-ended
 		l.note(func(e *check.Evidence) { e.Jobs = append(e.Jobs, job) })
 	}
+	for _, o := range orders {
+		if o.sequel != nil {
+			l.carry(*o.sequel)
+		}
+	}
 }
 
 // submit runs an order's command under one key until it succeeds, as the manual says to.
 func (l *lane) submit(o *order) {
-	for o.SentAt = time.Now(); ; {
+	for o.SentAt = cmp.Or(o.SentAt, time.Now()); ; {
 		command := l.Command(l.CLI, o.args...)
 		var complaint strings.Builder
 		command.Stdin, command.Stderr = strings.NewReader(o.input), &complaint

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,19 @@ func (l *lane) task() order {
 	o := l.newOrder(check.Task, "delegate", "--to", string(l.agent.Name))
 	l.prompt(&o)
 	return o.with(o.Prompt, "-")
+}
+
+// delegatingMessage has the agent itself delegate. The driver then asks for that
+// task under the same key, which tells its id, and makes it if the call was cut.
+func (l *lane) delegatingMessage() order {
+	task := l.task()
+	task.Rank, task.SentAt = 0, time.Now()
+	// A failure shows as a call that fails, and the sequel makes up for it.
+	_ = os.WriteFile(l.agent.Path(task.Token), []byte(task.Prompt), 0o600)
+	o := l.message()
+	o.Prompt += fmt.Sprintf(" [[run %s %s <%s]]", l.CLI, strings.Join(task.args, " "), l.agent.Path(task.Token))
+	o.input, o.sequel = o.Prompt, &task
+	return o
 }
 
 const workflowFile = `
