@@ -24,7 +24,9 @@ import (
 // refusal makes the daemon write, and returns its complaint if that names the cause.
 func (r *Run) refusal(size int, cause string) func() string {
 	return func() string {
-		_, err := r.daemon.Send(r.Context(), ballast, api.Send{Text: strings.Repeat("x", size)})
+		daemon := api.NewClient(r.Home.DaemonSocket())
+		defer daemon.Close()
+		_, err := daemon.Send(r.Context(), ballast, api.Send{Text: strings.Repeat("x", size)})
 		if err == nil || !strings.Contains(err.Error(), cause) {
 			return ""
 		}

@@ -2,14 +2,11 @@ package soak
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"hash/crc32"
 	"math/rand/v2"
 	"strings"
 	"time"
 
-	"rouse/daemon/api"
 	"rouse/watcher/e2e/rig"
 	"rouse/watcher/e2e/soak/check"
 )
@@ -20,8 +17,6 @@ const (
 	// parentEvery is how many agents there are to each that gets children and schedules, and to each that delegates by itself.
 	parentEvery = 8
 )
-
-var errOpen = errors.New("the job has not ended")
 
 // lane is one user who gives one agent a burst of work, waits for it, and rests.
 // So the load yields to a slow machine, and what is sent depends on the seed alone.
@@ -86,12 +81,7 @@ func (l *lane) carry(orders ...order) {
 	}
 	ended := make(chan check.Job)
 	for _, o := range orders {
-		go func() {
-			for asking := true; asking; {
-				asking = l.await(l.alive, &o.Job) != nil && rest(l.alive, retryPause)
-			}
-			ended <- o.Job
-		}()
+		go func() { ended <- l.follow(o.Job) }()
 	}
 	for range orders {
 		job := <-ended
@@ -119,55 +109,4 @@ func (l *lane) submit(o *order) {
 			return
 		}
 	}
-}
-
-// await notes how rouse says that a job ended, once it has.
-func (l *lane) await(ctx context.Context, job *check.Job) (err error) {
-	var state, reason string
-	switch job.Kind {
-	case check.Message:
-		var m api.Message
-		m, err = l.daemon.Message(ctx, api.MessageID(job.ID), api.Answered)
-		state, reason, job.Reply = string(m.State), m.Reason, m.Answer
-	case check.Task:
-		var t api.Task
-		t, err = l.daemon.WaitTask(ctx, api.TaskID(job.ID))
-		state, reason, job.Reply = string(t.State), t.Reason, string(t.Output)
-	case check.Workflow:
-		var w api.Workflow
-		w, err = l.daemon.WaitWorkflow(ctx, api.WorkflowID(job.ID))
-		state, reason, job.Reply = string(w.State), w.Reason, w.Result
-	case check.MessageSlot, check.CommandSlot:
-		var run api.ScheduledRun
-		run, job.Reply, err = l.endedRun(ctx, job)
-		state, reason = string(run.State), run.Reason
-	case check.Recurring:
-		state, err = "removed", l.removeOnceUnloaded(ctx, job)
-	}
-	if err == nil {
-		job.EndedAt, job.Outcome = time.Now(), strings.TrimSuffix(state+": "+reason, ": ")
-	}
-	return err
-}
-
-func (l *lane) endedRun(ctx context.Context, job *check.Job) (run api.ScheduledRun, answer string, err error) {
-	runs, err := l.daemon.ScheduledRuns(ctx, api.ScheduleID(job.ID), 1)
-	if err != nil || len(runs) == 0 || runs[0].State.Open() {
-		return run, "", cmp.Or(err, errOpen)
-	}
-	if job.Kind == check.CommandSlot || runs[0].State != api.RunSucceeded {
-		return runs[0], "", nil
-	}
-	m, err := l.daemon.Message(ctx, api.MessageID(runs[0].Work), "")
-	return runs[0], m.Answer, err
-}
-
-// removeOnceUnloaded ends a recurring schedule with the load, but not before a slot of it has run.
-func (l *lane) removeOnceUnloaded(ctx context.Context, job *check.Job) error {
-	<-l.loaded.Done()
-	if !strings.Contains(rig.Read(l.Path(marksFile)), job.Token) {
-		return errOpen
-	}
-	_, err := l.daemon.RemoveSchedule(ctx, api.ScheduleID(job.ID))
-	return err
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -46,7 +47,6 @@ type Run struct {
 	*rig.Rig
 	Settings
 	Agents []*rig.Agent
-	daemon api.Client
 	random *rand.Rand
 	// linger is how long after the drain a process may take to end.
 	linger time.Duration
@@ -55,6 +55,8 @@ type Run struct {
 	alive, loaded  context.Context
 	giveUp, unload context.CancelFunc
 	lanes          sync.WaitGroup
+	// followers counts the connections that the driver holds to the daemon.
+	followers atomic.Int32
 
 	mu       sync.Mutex
 	evidence check.Evidence
@@ -67,7 +69,6 @@ func Begin(t rig.T, settings Settings) *Run {
 	// The mount goes with the rig's namespace.
 	r.Must(unix.Mount("tmpfs", r.Mkdir(filepath.Base(r.Home.Dir)), "tmpfs", 0, "size=512m,mode=700"))
 	r.Configure(r.Config)
-	r.daemon = api.NewClient(r.Home.DaemonSocket())
 	r.alive, r.giveUp = context.WithCancel(context.Background())
 	r.loaded, r.unload = context.WithCancel(r.alive)
 	t.Cleanup(func() {
@@ -104,7 +105,6 @@ func (r *Run) Drain() check.Evidence {
 		r.lanes.Go(func() { last.carry(last.message()) })
 	}
 	r.lanes.Wait()
-	r.daemon.Close()
 	r.gather()
 	return r.evidence
 }

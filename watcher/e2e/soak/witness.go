@@ -124,6 +124,10 @@ func (r *Run) measure(drained bool) {
 			continue
 		}
 		descriptors, _ := process.FileDescriptorsLen()
+		if role == check.Daemon {
+			// These are gone after the drain, and would make room for a leak.
+			descriptors -= int(r.followers.Load())
+		}
 		if status, err := process.NewStatus(); err == nil {
 			r.note(func(e *check.Evidence) {
 				e.Usage = append(e.Usage, check.Usage{Role: role, PID: process.PID, Descriptors: descriptors, Resident: int(status.VmRSS), Drained: drained})
