@@ -627,6 +627,7 @@ components:
         recovered: {type: array, items: {$ref: '#/components/schemas/Recovered'}}
         results: {type: boolean, description: 'A result in the conversation has no answer yet.'}
         suspended: {type: boolean, description: 'A suspension ended it, so even a scheduled run goes on.'}
+        untyped: {type: boolean, description: 'Nothing reached the agent, so even a command or a scheduled run goes on.'}
         free: {type: boolean, description: 'Spends no attempt.'}
         calls: {type: array, items: {$ref: '#/components/schemas/ToolCall'}}
     Order:

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"syscall"
+	"time"
 	"unicode/utf8"
 
 	"rouse/daemon/proc"
@@ -32,7 +33,9 @@ func NewSocket(peer, path string) Socket {
 	return Socket{peer: peer, transport: &http.Transport{
 		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return proc.Dial(ctx, path) },
 		MaxIdleConnsPerHost: 64,
-		DisableCompression:  true,
+		// A burst would leave both ends holding all those connections for good.
+		IdleConnTimeout:    20 * time.Second,
+		DisableCompression: true,
 	}}
 }
 

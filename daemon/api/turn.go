@@ -116,6 +116,8 @@ type Break struct {
 	Free bool `json:"free,omitempty"`
 	// Suspended is set when a suspension ended it. Then any turn goes on.
 	Suspended bool `json:"suspended,omitempty"`
+	// Untyped is set when nothing of the attempt reached the agent. Then any turn goes on, a command too.
+	Untyped bool `json:"untyped,omitempty"`
 	// Calls are all the tool calls whose end the model may not know.
 	Calls []ToolCall `json:"calls,omitempty"`
 	// Recovered and Results are the daemon's to add: the delegations that take

@@ -24,7 +24,10 @@ func (terms Terms) Overdue(t Turn, now time.Time) bool {
 
 // Final reports whether a break ends the turn for good. A command is never
 // typed twice, though a turn that it began may go on. A scheduled run goes on
-// only after a suspension.
+// only after a suspension. An attempt that typed nothing ends neither.
 func (terms Terms) Final(b *api.Break, scheduled bool) bool {
+	if b != nil && b.Untyped {
+		return false
+	}
 	return terms.Command && (b == nil || !b.Landed) || scheduled && (b == nil || !b.Suspended)
 }

@@ -139,14 +139,16 @@ func (r *Run) measure(drained bool) {
 // gather completes the evidence, once all work has ended.
 func (r *Run) gather() {
 	e := &r.evidence
+	loaded := slices.Clip(e.Usage)
 	within(r.linger, func() bool {
+		e.Usage = loaded
+		for range 5 {
+			rest(r.alive, 200*time.Millisecond)
+			r.measure(true)
+		}
 		e.Starts, e.Left = r.starts(), r.processes()
-		return len(check.Strays(*e)) == 0
+		return !check.Leaks(*e)
 	})
-	for range 5 {
-		rest(r.alive, 200*time.Millisecond)
-		r.measure(true)
-	}
 	e.Marks, _ = r.marks()
 	for agent, start := range r.newest() {
 		e.Conversations = append(e.Conversations, r.conversation(agent, start.Session))

@@ -51,11 +51,13 @@ func (a *agent) paste(ctx context.Context, action liveness.Action, f liveness.Fa
 	} else if a.pasted, found = a.slash(claim, a.now()); !found {
 		return a.save()
 	}
+	origin := t.Origin
 	if a.unrecorded() {
 		a.mind.BeginUnrecorded(t, f)
 	}
 	if err := errors.Join(os.WriteFile(a.folder.Path(pasteFile), []byte(a.pasted), 0o600), a.save()); err != nil {
-		a.mind.Turns.Break(t, "the paste could not be recorded", true, a.now())
+		t.Origin = origin
+		a.mind.Turns.Abandon(t, "the paste could not be recorded", a.now())
 		return err
 	}
 	err := a.typePaste(ctx, t)

@@ -154,17 +154,27 @@ func (l *Ledger) Break(t *Turn, reason string, free bool, now time.Time) {
 		l.close(t, now, api.Fact{Kind: api.TurnBroken, Break: &api.Break{Reason: reason, Landed: landed, Free: free, Calls: t.unknown()}})
 		return
 	}
+	l.park(t, api.Break{Reason: reason, Landed: landed, Free: free, Suspended: suspended}, now)
+}
+
+// Abandon ends an attempt of which nothing was typed, so that any turn may have another.
+func (l *Ledger) Abandon(t *Turn, reason string, now time.Time) {
+	l.park(t, api.Break{Reason: reason, Landed: t.Continuation, Free: true, Untyped: true}, now)
+}
+
+// park keeps a broken turn for its next attempt, if anyone is owed that.
+func (l *Ledger) park(t *Turn, b api.Break, now time.Time) {
 	owed := t.Origin == FromDaemon || t.Origin == FromPlatform || t.Origin == FromSchedule
-	if !owed && (!landed || t.Origin != FromPerson && !suspended) {
-		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: reason})
+	if !owed && (!b.Landed || t.Origin != FromPerson && !b.Suspended) {
+		l.close(t, now, api.Fact{Kind: api.TurnInterrupted, Text: b.Reason})
 		return
 	}
+	b.Calls = t.unknown()
 	p := Parked{
-		Delivery: api.Delivery{Turn: t.Turn, Attempt: t.Attempt + 1, Continuation: landed},
-		Break:    api.Break{Reason: reason, Landed: landed, Free: free, Suspended: suspended, Calls: t.unknown()},
-		Origin:   t.Origin, Spent: t.Spent, Prompt: t.Prompt,
+		Delivery: api.Delivery{Turn: t.Turn, Attempt: t.Attempt + 1, Continuation: b.Landed},
+		Break:    b, Origin: t.Origin, Spent: t.Spent, Prompt: t.Prompt,
 	}
-	if !free {
+	if !b.Free {
 		p.Spent++
 	}
 	l.Parked = append(l.Parked, p)

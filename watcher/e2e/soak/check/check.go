@@ -47,11 +47,7 @@ func Run(e Evidence) Report {
 	j.starts()
 	j.faults()
 	j.work()
-	j.usage(Daemon)
-	j.usage(Watcher)
-	for _, p := range Strays(e) {
-		j.breach(Leaked, "process %d, a child of %d, is left: %s", p.PID, p.Parent, p.Command)
-	}
+	j.leaks()
 	return j.report
 }
 

@@ -17,6 +17,21 @@ const (
 // Growth compares what a process held early in the calm stretch with what it holds after the drain.
 type Growth struct{ First, Last Usage }
 
+// Leaks reports whether Run would find a leak, so that the driver can wait for what is only slow to go.
+func Leaks(e Evidence) bool {
+	j := &judge{Evidence: e}
+	j.leaks()
+	return slices.ContainsFunc(j.report.Breaches, func(b Breach) bool { return b.Kind == Leaked })
+}
+
+func (j *judge) leaks() {
+	j.usage(Daemon)
+	j.usage(Watcher)
+	for _, p := range strays(j.Evidence) {
+		j.breach(Leaked, "process %d, a child of %d, is left: %s", p.PID, p.Parent, p.Command)
+	}
+}
+
 func (j *judge) usage(role Role) {
 	var loaded, drained []Usage
 	for _, u := range j.Usage {
@@ -56,9 +71,9 @@ func typical(readings []Usage) Usage {
 
 func megabytes(u Usage) float64 { return float64(u.Resident) / 1e6 }
 
-// Strays returns the processes that should have ended by the drain. Those that
+// strays returns the processes that should have ended by the drain. Those that
 // may stay are each agent's newest, with its MCP server, and one of each other role.
-func Strays(e Evidence) []Process {
+func strays(e Evidence) []Process {
 	newest := map[api.AgentName]int{}
 	for _, s := range e.Starts {
 		newest[s.Agent] = s.PID
