@@ -133,7 +133,7 @@ func (s *seat) charge(d time.Duration) {
 	if p.wedge == sound && w.t >= p.readyAt && s.mind.Run != nil && !s.mind.Run.ReadyAt.IsZero() {
 		s.refusals = 0
 	}
-	if p.readyAt == never {
+	if p.readyAt == never || s.mind.Run == nil && s.mind.Starts.Failures > 0 {
 		// Whatever ailed it before, it is now a process that has yet to come back.
 		s.ailing = killed
 	}

@@ -10,6 +10,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
+	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/liveness"
 )
 
@@ -187,8 +188,8 @@ func (w *world) stall(d time.Duration, dies bool) {
 	w.note("the watcher is away for %s, dead: %t", d, dies)
 	w.watcherAt = w.t + d
 	for _, s := range w.seats {
-		// A failure that it has yet to hear of begins its wait only then.
-		if s.mind.Turns.Current() != nil && s.heldTo > w.t {
+		// A failure that it has yet to hear of begins its wait only then, and no trial is held meanwhile.
+		if s.heldTo > w.t && (s.mind.Turns.Current() != nil || w.outage == kinds.Auth) {
 			s.heldTo += d
 		}
 	}
