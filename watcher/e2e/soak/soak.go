@@ -47,7 +47,8 @@ type Run struct {
 	*rig.Rig
 	Settings
 	Agents []*rig.Agent
-	random *rand.Rand
+	// plan orders the faults, and random draws for each as often as it takes.
+	plan, random *rand.Rand
 	// linger is how long after the drain a process may take to end.
 	linger time.Duration
 
@@ -64,7 +65,8 @@ type Run struct {
 
 // Begin starts rouse and the agents, and puts them to work.
 func Begin(t rig.T, settings Settings) *Run {
-	r := &Run{Rig: rig.New(t), Settings: settings, random: rand.New(rand.NewPCG(settings.Seed, 0)), linger: rig.Patience}
+	r := &Run{Rig: rig.New(t), Settings: settings, linger: rig.Patience}
+	r.plan, r.random = rand.New(rand.NewPCG(r.Seed, 0)), rand.New(rand.NewPCG(r.Seed, 1))
 	r.Keep, r.Quiet = cmp.Or(r.Keep, filepath.Join(os.TempDir(), "rouse-soak")), true
 	// The mount goes with the rig's namespace.
 	r.Must(unix.Mount("tmpfs", r.Mkdir(filepath.Base(r.Home.Dir)), "tmpfs", 0, "size=512m,mode=700"))

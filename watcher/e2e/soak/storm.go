@@ -46,14 +46,14 @@ func (r *Run) Measure() {
 
 // weather strikes with each of these faults in a seeded order, for as long as it is wanted.
 func (r *Run) weather(kinds []check.FaultKind, wanted func() bool) {
-	for _, i := range r.random.Perm(len(kinds)) {
-		if rest(r.alive, around(r.random, r.Beat)); !wanted() {
+	for _, i := range r.plan.Perm(len(kinds)) {
+		if rest(r.alive, around(r.plan, r.Beat)); !wanted() {
 			return
 		}
 		r.awaitServing()
 		// One lasting fault in two has a kill in the middle of it.
-		meanwhile := kills[r.random.IntN(len(kills))]
-		if r.random.IntN(2) == 0 || !slices.Contains(kinds, meanwhile) {
+		meanwhile := kills[r.plan.IntN(len(kills))]
+		if r.plan.IntN(2) == 0 || !slices.Contains(kinds, meanwhile) {
 			meanwhile = ""
 		}
 		r.strike(kinds[i], meanwhile)

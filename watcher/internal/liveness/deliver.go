@@ -172,6 +172,10 @@ func (a *Agent) unstick(t *turns.Turn, f Facts, held bool, now time.Time) Action
 	if held || t.Command || !a.quiet(f, cfg.ReceiptWait, now) {
 		return DoNothing
 	}
+	if !paste.Verified && a.watch.pasteInDoubt {
+		paste.Count--
+		return a.repaste(t, f)
+	}
 	if !paste.Verified {
 		a.Run.Misses++
 	}
@@ -184,6 +188,11 @@ func (a *Agent) unstick(t *turns.Turn, f Facts, held bool, now time.Time) Action
 	}
 	return DoNothing
 }
+
+// DoubtPaste says that the last paste may never have been typed, because the
+// watcher died or could not save. If it does not show, that is no fault of the
+// agent's or the message's, and it is made again at no cost to either.
+func (a *Agent) DoubtPaste() { a.watch.pasteInDoubt = true }
 
 // patience is the age by which the ladder has had its turn at a paste.
 func (a *Agent) patience() time.Duration {
@@ -216,6 +225,7 @@ func (a *Agent) pasteAge(t *turns.Turn, now time.Time) time.Duration {
 }
 
 func (a *Agent) repaste(t *turns.Turn, f Facts) Action {
+	a.watch.pasteInDoubt = false
 	t.Paste.Count++
 	t.Paste.Enters = enters(f.Pane)
 	return Repaste
@@ -238,7 +248,7 @@ func (a *Agent) Begin(d *api.Delivery, f Facts, now time.Time) *turns.Turn {
 	} else {
 		t = a.Turns.BeginEmit(now)
 	}
-	t.Paste.Enters = enters(f.Pane)
+	t.Paste.Enters, a.watch.pasteInDoubt = enters(f.Pane), false
 	a.Run.TypedAt, a.Run.ProgressAt = now, now
 	a.watch.idleSince, a.Run.BlockedSince, a.Run.StuckSince = time.Time{}, time.Time{}, time.Time{}
 	return t

@@ -68,6 +68,18 @@ func TestPasteThatNeverShowsMovesNoAnchorAndThreeBringARespawn(t *testing.T) {
 	s.expect(time.Minute, "0.5 deliver", "6.5 target-absent")
 }
 
+func TestPasteThatMayNotHaveBeenTypedCountsAgainstNobody(t *testing.T) {
+	s := newScene(t)
+	s.paste(idle)
+	for range 5 {
+		s.DoubtPaste()
+		s.expect(5500*time.Millisecond, "5.5 repaste")
+	}
+	same(t, "misses", s.Run.Misses, 0)
+	s.expect(11*second, "5.5 repaste")
+	s.told(api.TurnBroken)
+}
+
 func TestPasteThatShowsEndsTheRunOfMisses(t *testing.T) {
 	s := newScene(t)
 	s.paste(idle)

@@ -9,6 +9,9 @@ import (
 
 // watch is what may be forgotten: a new watcher only waits longer for it.
 type watch struct {
+	// pasteInDoubt is set while the last paste on record may never have been typed.
+	pasteInDoubt bool
+
 	idleSince, boxSince, unreadSince time.Time
 	aloneSince, suspendedSince       time.Time
 	woken                            bool

@@ -47,6 +47,7 @@ func (a *agent) act(ctx context.Context, d liveness.Decision, f liveness.Facts, 
 		if saved {
 			return a.paste(ctx, d.Action, f)
 		}
+		a.mind.DoubtPaste()
 	}
 	return nil
 }

@@ -100,6 +100,7 @@ func (w *Watcher) newAgent(name api.AgentName, folder *record.Folder, rec record
 	}
 	a.braked, a.tokens = a.brake().Read(), storedTokens(w.home, name, rec.Spec)
 	a.recallPaste()
+	a.mind.DoubtPaste()
 	a.readFiles()
 	a.orderNews.Store(true)
 	a.publish(liveness.Facts{Endpoint: a.places.Endpoint}, time.Now())
