@@ -9,6 +9,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/daemon/proc"
 	"rouse/watcher/e2e/rig"
 )
 
@@ -83,6 +84,25 @@ func TestPasteThatAFrozenAdoptedClaudeNeverReadDoesNotReachTheShell(t *testing.T
 	c.Ask("hello")
 	r.Freeze(c.PID)
 	r.AwaitMessage(c.Send(strings.Repeat("\ntouch hazard\n", 6000)), api.Answered)
+	c.checkShellIsUntouched(t)
+}
+
+func TestPasteThatAKilledAdoptedClaudeLeftUnreadIsNotRunByTheShell(t *testing.T) {
+	r := world(t)
+	c := startInShell(r, "claude")
+	r.Rouse("adopt", c.pane.ID)
+	c.Ask("hello")
+	r.Freeze(c.PID)
+	id := c.Send(strings.Repeat("\ntouch hazard\nx; touch hazard # it's\n", 500))
+	tty := c.pane.Format("#{pane_tty}")
+	r.Await("the paste lies unread", func() bool {
+		input, _ := proc.InputOf(tty)
+		return input.Unread > 100
+	})
+	r.Kill(c.PID)
+	r.AwaitMessage(id, api.Answered)
+	// The person's next Enter ends the line that the paste has left.
+	c.pane.Write("\n")
 	c.checkShellIsUntouched(t)
 }
 

@@ -128,10 +128,14 @@ func (a *agent) typePaste(ctx context.Context, t *turns.Turn) error {
 	if a.pasted == "" {
 		return errors.New("the text of the last paste is lost")
 	}
-	if t.Paste.Enters == 0 {
-		return a.press(ctx, a.pasted)
+	keys := a.pasted
+	if kind, is := a.kind.(kinds.Adoptable); is && a.rec.Launch.Adopted() {
+		keys = kind.Shield(keys)
 	}
-	return a.press(ctx, a.pasted+a.kind.Traits().Submit)
+	if t.Paste.Enters > 0 {
+		keys += a.kind.Traits().Submit
+	}
+	return a.press(ctx, keys)
 }
 
 func (a *agent) recallPaste() {
