@@ -189,6 +189,24 @@ func (s Store) Archive(a Alert) error {
 	return err
 }
 
+// Prune forgets the alerts in the history that last changed before t, and counts them.
+func (s Store) Prune(t time.Time) (forgotten int, err error) {
+	entries, err := os.ReadDir(s.Path(string(history)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	for _, entry := range entries {
+		if info, err := entry.Info(); err != nil || !info.ModTime().Before(t) {
+			continue
+		}
+		if err := os.Remove(s.Path(string(history), entry.Name())); err != nil {
+			return forgotten, fmt.Errorf("cannot forget an alert: %w", err)
+		}
+		forgotten++
+	}
+	return forgotten, err
+}
+
 // NewTest returns a test alert. It is not stored, so no other process sends it.
 func NewTest(reason string) Alert {
 	return stamped(Alert{Key: Test, Reason: reason}, rand.Text(), false)

@@ -208,3 +208,16 @@ func TestTheManualExplainsEveryKey(t *testing.T) {
 		}
 	}
 }
+
+func TestPruneForgetsOnlyOldHistory(t *testing.T) {
+	s := alert.Open(home.At(t.TempDir()))
+	raise(t, s, loop, true)
+	check(t, s.Record(loop, "still to be told"))
+	check(t, s.Keep(alert.NewTest("over")))
+	for want, offset := range []time.Duration{-time.Hour, time.Hour} {
+		if forgotten, err := s.Prune(time.Now().Add(offset)); err != nil || forgotten != want {
+			t.Fatalf("forgot %d, %v", forgotten, err)
+		}
+		listed(t, s.List, 3-want)
+	}
+}

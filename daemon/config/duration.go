@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -14,7 +15,12 @@ const maxDuration = 365 * 24 * time.Hour
 var errDuration = errors.New("give seconds or a duration, such as 120, 0.5, 90s, 2 min or 1h30m")
 
 // ParseDuration reads a time span as people type it. A bare number is seconds.
-func ParseDuration(text string) (time.Duration, error) {
+func ParseDuration(text string) (time.Duration, error) { return parseUpTo(text, maxDuration) }
+
+// ParseAge is ParseDuration for a command's options, which may span many years.
+func ParseAge(text string) (time.Duration, error) { return parseUpTo(text, 100*maxDuration) }
+
+func parseUpTo(text string, most time.Duration) (time.Duration, error) {
 	const digits, letters = "0123456789.", "abcdefghijklmnopqrstuvwxyz"
 	rest := strings.ToLower(strings.TrimSpace(text))
 	var total float64
@@ -31,8 +37,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		}
 		total += count * float64(unit(name))
 	}
-	if total > float64(maxDuration) {
-		return 0, errors.New("it may be 365 days at most")
+	if total > float64(most) {
+		return 0, fmt.Errorf("it may be %d days at most", most/(24*time.Hour))
 	}
 	return time.Duration(math.Round(total)), nil
 }

@@ -91,9 +91,9 @@ func duration(c *cli.Context, flag string) (time.Duration, error) {
 	if !c.IsSet(flag) {
 		return 0, nil
 	}
-	d, err := config.ParseDuration(c.String(flag))
+	d, err := config.ParseAge(c.String(flag))
 	if err != nil || d <= 0 {
-		return 0, usage(c, "--%s %q is not a time above zero, such as 90s or 2m", flag, c.String(flag))
+		return 0, usage(c, "--%s %q is not a time above zero and within 100 years, such as 90s or 2m", flag, c.String(flag))
 	}
 	return d, nil
 }
@@ -146,7 +146,7 @@ func (c call) text() (string, error) {
 // since reads --since: a time ago, or a local date and time.
 func (c call) since() (time.Time, error) {
 	text := strings.TrimSpace(c.String("since"))
-	if ago, err := config.ParseDuration(text); err == nil {
+	if ago, err := config.ParseAge(text); err == nil {
 		return time.Now().Add(-ago), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {

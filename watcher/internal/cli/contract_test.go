@@ -97,3 +97,9 @@ func FuzzNoFlagIsLeftAmongTheArguments(f *testing.F) {
 		}
 	})
 }
+
+func TestATimeAgoMayBeYears(t *testing.T) {
+	homeConfiguredWith(t, "")
+	expectOutput(t, "rouse log --all --since 3650d", 0)
+	expectOutput(t, "rouse report --since 3650d", exitFailed, "(?m)^Since ")
+}

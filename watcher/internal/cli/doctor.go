@@ -16,7 +16,7 @@ func doctorCommand() *cli.Command {
 		Name: "doctor", Usage: "check the installation, and say how to mend what is wrong",
 		Description: "Looks at tmux, the agents and their hooks, permissions, the config, alerts, the units, what a reboot would lose, the disk and the database. " +
 			"It changes nothing, sends nothing, and prints the names of variables, never their values. It exits 1 on a fault, and 0 on warnings alone.",
-		Flags:  []cli.Flag{jsonFlag()},
+		Flags:  []cli.Flag{switchFlag("full", "check a database of over 256 MiB too, however long that takes"), jsonFlag()},
 		Action: action(examine),
 	}
 }
@@ -29,7 +29,7 @@ type diagnosis struct {
 }
 
 func examine(ctx context.Context, c call) (err error) {
-	findings, count := doctor.Examine(survey.Facts(ctx, c.Client)), map[doctor.Level]int{}
+	findings, count := doctor.Examine(survey.Facts(ctx, c.Client, c.Bool("full"))), map[doctor.Level]int{}
 	for _, f := range findings {
 		count[f.Level]++
 	}

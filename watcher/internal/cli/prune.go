@@ -2,19 +2,21 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/urfave/cli/v2"
 
+	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/watcher/internal/client"
 )
 
 func pruneCommand() *cli.Command {
 	return &cli.Command{
-		Name: "prune", Usage: "forget old messages, tasks, workflows and scheduled runs that have ended",
+		Name: "prune", Usage: "forget old messages, tasks, workflows, scheduled runs and alerts that have ended",
 		Description: "What is still owed or running stays. The key of a forgotten message no longer guards against a repeat.",
 		Flags:       []cli.Flag{&cli.StringFlag{Name: "older-than", Usage: "forget what ended more than `D` ago, such as 30d"}, jsonFlag()},
 		Action:      action(prune),
@@ -31,14 +33,19 @@ func prune(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	pruned, err := client.Write(ctx, c.Client, func() (api.Pruned, error) { return c.Daemon.Prune(ctx, time.Now().Add(-age)) })
-	if err != nil {
+	var pruned struct {
+		api.Pruned
+		Alerts int `json:"alerts"`
+	}
+	before := time.Now().Add(-age)
+	if pruned.Pruned, err = client.Write(ctx, c.Client, func() (api.Pruned, error) { return c.Daemon.Prune(ctx, before) }); err != nil {
 		return err
 	}
+	pruned.Alerts, err = alert.Open(c.Home).Prune(before)
 	if c.Bool("json") {
-		return printJSON(c, pruned)
+		return errors.Join(printJSON(c, pruned), err)
 	}
-	c.printf("forgot %s, %s, %s, %s and %s\n", plural(pruned.Messages, "message"), plural(pruned.Turns, "turn"), plural(pruned.Tasks, "task"),
-		plural(pruned.Workflows, "workflow"), plural(pruned.ScheduledRuns, "scheduled run"))
-	return nil
+	c.printf("forgot %s, %s, %s, %s, %s and %s\n", plural(pruned.Messages, "message"), plural(pruned.Turns, "turn"), plural(pruned.Tasks, "task"),
+		plural(pruned.Workflows, "workflow"), plural(pruned.ScheduledRuns, "scheduled run"), plural(pruned.Alerts, "alert"))
+	return err
 }

@@ -132,6 +132,8 @@ type Agent struct {
 // Database is the daemon's file.
 type Database struct {
 	Bytes int64
+	// Skipped is set when it is too large to check unasked.
+	Skipped bool
 	// Err is why the daemon did not check it, and Damage what the check found.
 	Err    error
 	Damage string

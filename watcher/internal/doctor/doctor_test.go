@@ -97,7 +97,7 @@ func TestEachTroubleIsOneFindingWithItsFix(t *testing.T) {
 		{"disk", Warning, "prune", func(f *Facts) { f.FreeBytes = new(uint64(diskFault)) }},
 		{"disk", Warning, "mounted", func(f *Facts) { f.FreeBytes = nil }},
 		{"database", Fault, "backup", func(f *Facts) { f.Database.Damage = "page 3" }},
-		{"database", Warning, "again", func(f *Facts) { f.Database.Err = broken }},
+		{"database", Warning, "--full", func(f *Facts) { f.Database.Err = broken }},
 		{"database", Warning, "rouse up", func(f *Facts) { f.Daemon, f.Agents = Process{}, nil }},
 	} {
 		f := sound()

@@ -170,10 +170,12 @@ func (f Facts) database() (found findings) {
 		return found.orOK("there is none yet")
 	case f.Daemon.PID == 0:
 		found.add(Warning, "not checked, since only the daemon opens it", "`rouse up`, then `rouse doctor` again")
+	case d.Skipped:
+		return found.orOK("%s, too large for a quick check; `rouse doctor --full` reads it all", size(uint64(d.Bytes)))
 	case d.Damage != "":
 		found.add(Fault, "it is damaged: "+d.Damage, "`rouse down --all --quit`, move rouse.db away with its -wal and -shm files, then put a backup in its place or start empty")
 	case d.Err != nil:
-		found.add(Warning, "the check did not finish: "+d.Err.Error(), "run `rouse doctor` again; `rouse log --all` shows what holds the daemon up")
+		found.add(Warning, "the check did not finish: "+d.Err.Error(), "`rouse doctor --full` has no time limit; `rouse log --all` shows what holds the daemon up")
 	}
 	return found.orOK("%s, and SQLite finds no damage", size(uint64(f.Database.Bytes)))
 }

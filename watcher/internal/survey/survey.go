@@ -26,14 +26,18 @@ import (
 	"rouse/watcher/internal/timeline"
 )
 
-// Facts returns the installation as it is now.
-func Facts(ctx context.Context, c client.Client) doctor.Facts {
+// quickDatabase is the size up to which the database is checked unasked.
+const quickDatabase = 256 << 20
+
+// Facts returns the installation as it is now. Only with full is a large database checked.
+func Facts(ctx context.Context, c client.Client, full bool) doctor.Facts {
 	f := doctor.Facts{Version: home.Version, StateDir: c.Home.Dir, Missing: missingPrograms()}
 	if free, known := c.Home.FreeBytes(); known {
 		f.FreeBytes = &free
 	}
 	f.Tmux = askVersion(ctx, doctor.Program{Name: "tmux", Path: "tmux", Tested: doctor.OldestTmux}, os.Environ(), "-V")
 	overview := processFacts(ctx, c, &f)
+	f.Database = databaseFacts(ctx, c, f.Daemon.PID != 0, full)
 
 	own, err := keeper.UnitsOf(ctx, c.Home)
 	f.Units = doctor.Units{Err: err, Account: systemd.Account()}
@@ -82,14 +86,22 @@ func processFacts(ctx context.Context, c client.Client, f *doctor.Facts) supervi
 	f.Watcher = process(home.Watcher, c.Home.WatcherSocket(), overview.PID, overview.Version)
 	f.WatcherStale, f.MetricsProblem = time.Since(signals.ModTime(c.Home.WatcherHeartbeat())) > home.HeartbeatStale, overview.MetricsProblem
 
-	f.Database.Bytes = signals.Size(c.Home.Database()) + signals.Size(c.Home.Database()+"-wal")
-	if health.PID != 0 {
-		ctx, cancel := context.WithTimeout(ctx, time.Minute)
-		defer cancel()
-		integrity, err := c.Daemon.Check(ctx)
-		f.Database.Damage, f.Database.Err = integrity.Damage, err
-	}
 	return overview
+}
+
+func databaseFacts(ctx context.Context, c client.Client, served, full bool) doctor.Database {
+	d := doctor.Database{Bytes: signals.Size(c.Home.Database()) + signals.Size(c.Home.Database()+"-wal")}
+	if d.Skipped = !full && d.Bytes > quickDatabase; d.Skipped || !served {
+		return d
+	}
+	if !full {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Minute)
+		defer cancel()
+	}
+	integrity, err := c.Daemon.Check(ctx)
+	d.Damage, d.Err = integrity.Damage, err
+	return d
 }
 
 // patiently gives a process long enough that a busy host is not taken for a fault.

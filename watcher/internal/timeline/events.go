@@ -91,25 +91,23 @@ func (e *Events) Outrun() bool {
 
 // Past calls each for the events so far.
 func (e *Events) Past(each func(Event)) error {
-	var entries []Entry
+	var entries []record
 	var errs []error
 	for _, l := range e.reader.logs {
 		mark := e.at[l.index]
-		isMark := func(entry Entry) bool { return entry.Time.Equal(mark) }
-		own, err := e.reader.past(l, func(own []Entry, part string) bool {
+		isMark := func(r record) bool { return r.time.Equal(mark) }
+		own, err := e.reader.past(l, func(own []record, part string) bool {
 			return slices.ContainsFunc(own, isMark) || signals.ModTime(part).Add(coarseClock).Before(mark)
 		})
 		// The place in the file decides, so that a clock that was set back hides nothing.
 		if i := slices.IndexFunc(own, isMark); i >= 0 {
 			own = own[i+1:]
 		} else {
-			own = slices.DeleteFunc(own, func(entry Entry) bool { return entry.Time.Before(mark) })
+			own = slices.DeleteFunc(own, func(r record) bool { return r.time.Before(mark) })
 		}
 		entries, errs = merge(entries, own), append(errs, err)
 	}
-	for _, entry := range entries {
-		each(e.advance(entry))
-	}
+	decode(entries, func(entry Entry) { each(e.advance(entry)) })
 	return errors.Join(errs...)
 }
 

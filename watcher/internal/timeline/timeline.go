@@ -2,7 +2,6 @@
 package timeline
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,22 +45,6 @@ type Query struct {
 	events bool
 }
 
-func (q Query) match(line []byte) (Entry, bool) {
-	if q.events && !bytes.Contains(line, []byte(`"`+event.Key+`":{`)) {
-		return Entry{}, false
-	}
-	other := q.Agent != "" && bytes.Contains(line, []byte(`"agent":"`)) && !bytes.Contains(line, []byte(`"agent":"`+q.Agent+`"`))
-	if other {
-		return Entry{}, false
-	}
-	entry := Entry{Line: line}
-	// A line that a full disk cut short is passed over, but not one in which some
-	// field has a name of Entry's by chance.
-	err := json.Unmarshal(line, &entry)
-	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
-	return entry, (err == nil || mistyped != nil && mistyped.Field != "") && !entry.Time.Before(q.Since)
-}
-
 // Reader reads a timeline, and then what is added to it.
 type Reader struct {
 	query Query
@@ -87,20 +70,33 @@ func NewReader(h home.Home, query Query) *Reader {
 
 // Past returns the entries so far, oldest first.
 func (r *Reader) Past() (entries []Entry, err error) {
+	var all []record
 	for _, l := range r.logs {
-		own, readErr := r.past(l, func(own []Entry, part string) bool {
+		own, readErr := r.past(l, func(own []record, part string) bool {
 			return r.query.Last > 0 && len(own) >= r.query.Last || signals.ModTime(part).Before(r.query.Since)
 		})
-		entries, err = merge(entries, own), errors.Join(err, readErr)
+		all, err = merge(all, own), errors.Join(err, readErr)
 	}
 	if r.query.Last > 0 {
-		entries = entries[max(0, len(entries)-r.query.Last):]
+		all = all[max(0, len(all)-r.query.Last):]
 	}
+	decode(all, func(entry Entry) { entries = append(entries, entry) })
 	return entries, err
 }
 
+// LastError returns what a program logged last, if that was an error.
+func LastError(h home.Home, p home.Program) (message string) {
+	last, _, _ := (&Reader{}).read(&log{}, h.LogFile(p), 0, 1)
+	decode(last, func(entry Entry) {
+		if entry.Level == "error" {
+			message = entry.Message
+		}
+	})
+	return message
+}
+
 // past reads one program's log back through its rotated parts, until it has enough.
-func (r *Reader) past(l *log, enough func(own []Entry, part string) bool) ([]Entry, error) {
+func (r *Reader) past(l *log, enough func(own []record, part string) bool) ([]record, error) {
 	own, err := r.news(l)
 	parts := l.rotated()
 	// What was just read may have been rotated since.
@@ -117,15 +113,6 @@ func (r *Reader) past(l *log, enough func(own []Entry, part string) bool) ([]Ent
 	return own, err
 }
 
-// LastError returns what a program logged last, if that was an error.
-func LastError(h home.Home, p home.Program) string {
-	entries, _, _ := (&Reader{}).read(&log{}, h.LogFile(p), 0, 1)
-	if len(entries) == 0 || entries[0].Level != "error" {
-		return ""
-	}
-	return entries[0].Message
-}
-
 // Follow calls each for every entry after Past, until ctx ends.
 func (r *Reader) Follow(ctx context.Context, each func(Entry)) error {
 	hub, err := signals.NewHub()
@@ -140,7 +127,7 @@ func (r *Reader) Follow(ctx context.Context, each func(Entry)) error {
 		follower := hub.Follower(func() { signals.Wake(changed) })
 		for {
 			follower.Follow([]string{filepath.Dir(r.logs[0].path) + "/"})
-			var entries []Entry
+			var entries []record
 			for _, l := range r.logs {
 				own, err := r.news(l)
 				if err != nil {
@@ -148,9 +135,7 @@ func (r *Reader) Follow(ctx context.Context, each func(Entry)) error {
 				}
 				entries = merge(entries, own)
 			}
-			for _, entry := range entries {
-				each(entry)
-			}
+			decode(entries, each)
 			select {
 			case <-ctx.Done():
 				return nil
@@ -162,7 +147,7 @@ func (r *Reader) Follow(ctx context.Context, each func(Entry)) error {
 }
 
 // news returns what a program has written since the last call.
-func (r *Reader) news(l *log) ([]Entry, error) {
+func (r *Reader) news(l *log) ([]record, error) {
 	for {
 		file, err := os.Stat(l.path)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -171,7 +156,7 @@ func (r *Reader) news(l *log) ([]Entry, error) {
 		if err != nil {
 			return nil, err
 		}
-		var entries []Entry
+		var entries []record
 		offset := l.offset
 		if l.file != nil && !os.SameFile(file, l.file) {
 			entries, offset = r.rotatedAway(l), 0
@@ -187,7 +172,7 @@ func (r *Reader) news(l *log) ([]Entry, error) {
 
 // rotatedAway returns the rest of the file that was last read, and all of the
 // parts that came after it.
-func (r *Reader) rotatedAway(l *log) (entries []Entry) {
+func (r *Reader) rotatedAway(l *log) (entries []record) {
 	parts, offset := l.rotated(), int64(0)
 	if i := slices.IndexFunc(parts, func(part string) bool { return isFile(part, l.file) }); i >= 0 {
 		parts, offset = parts[i:], l.offset
@@ -206,27 +191,6 @@ func isFile(path string, file fs.FileInfo) bool {
 	return err == nil && os.SameFile(found, file)
 }
 
-// read returns a file's entries from offset on; only the last few, if last is set.
-func (r *Reader) read(l *log, path string, offset int64, last int) ([]Entry, int64, error) {
-	var lines [][]byte
-	offset, err := signals.Lines(path, offset, func(line []byte) bool {
-		lines = append(lines, line)
-		return true
-	})
-	var entries []Entry
-	for _, line := range slices.Backward(lines) {
-		if last > 0 && len(entries) == last {
-			break
-		}
-		if entry, wanted := r.query.match(line); wanted {
-			entry.log = l.index
-			entries = append(entries, entry)
-		}
-	}
-	slices.Reverse(entries)
-	return entries, offset, err
-}
-
 // rotated returns the earlier parts of the log, oldest first.
 func (l *log) rotated() []string {
 	dir, name := filepath.Split(l.path)
@@ -238,10 +202,10 @@ func (l *log) rotated() []string {
 }
 
 // merge joins two sequences by time, and keeps the order within each.
-func merge(a, b []Entry) []Entry {
-	merged := make([]Entry, 0, len(a)+len(b))
+func merge(a, b []record) []record {
+	merged := make([]record, 0, len(a)+len(b))
 	for len(a) > 0 && len(b) > 0 {
-		if b[0].Time.Before(a[0].Time) {
+		if b[0].time.Before(a[0].time) {
 			merged, b = append(merged, b[0]), b[1:]
 		} else {
 			merged, a = append(merged, a[0]), a[1:]

@@ -126,3 +126,15 @@ func TestNeitherACutLineNorAnOddFieldHidesARecord(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func FuzzNoDamageHidesTheRecordsAroundIt(f *testing.F) {
+	f.Add(line(2, "a")[:30])
+	f.Add(`{"time":"}` + "\n\x00}")
+	f.Fuzz(func(t *testing.T, damage string) {
+		h := home.At(t.TempDir())
+		write(t, h, home.Daemon, line(1, "a")+damage+"\n"+line(3, "a"))
+		if got := messages(t, NewReader(h, Query{Agent: "a"})); len(got) < 2 || got[0] != "1" || got[len(got)-1] != "3" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
