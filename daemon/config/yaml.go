@@ -19,7 +19,34 @@ type Document struct {
 	// Root is an empty scalar if the file says nothing.
 	Root *yaml.Node
 	path string
-	text [][]rune // line by line
+	text []rune
+	// starts has the place in text of each line, and then that of one more.
+	starts []int32
+}
+
+// maxMarks bounds the parser's memory, which is some 200 bytes for each node or comment.
+const maxMarks = 250_000
+
+// marks counts what can begin a node or a comment, without parsing. None begins more than three.
+func marks(text []byte) (count int) {
+	for i, b := range text {
+		switch b {
+		case ',', '[', '{', '#':
+			count++
+		case '-', ':', '?':
+			// YAML has line breaks beyond ASCII too.
+			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+// line returns a line by its number, or the last one.
+func (d Document) line(number int) []rune {
+	number = min(number, len(d.starts)-1)
+	return d.text[d.starts[number-1] : d.starts[number]-1]
 }
 
 // ReadYAML parses a file however an editor saved it. Only errors use path.
@@ -30,9 +57,14 @@ func ReadYAML(path string, data []byte) (Document, error) {
 	}
 	// Text copied from a web page has these where it shows spaces.
 	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))
-	d := Document{Root: &yaml.Node{Kind: yaml.ScalarNode, Line: 1}, path: path}
-	for line := range strings.SplitSeq(string(text), "\n") {
-		d.text = append(d.text, []rune(line))
+	if marks(text) > maxMarks {
+		return Document{}, fmt.Errorf("%s: the file is over the limit of %d keys, items, commas and comments: move long scripts and data into files of their own", path, maxMarks)
+	}
+	d := Document{Root: &yaml.Node{Kind: yaml.ScalarNode, Line: 1}, path: path, text: append(bytes.Runes(text), '\n'), starts: []int32{0}}
+	for i, r := range d.text {
+		if r == '\n' {
+			d.starts = append(d.starts, int32(i+1))
+		}
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
@@ -59,7 +91,8 @@ func (d Document) syntaxError(err error) error {
 	problem := strings.TrimPrefix(err.Error(), "yaml: ")
 	// The parser names neither the tab nor, reliably, its line.
 	if strings.Contains(problem, "tab character") || strings.Contains(problem, "cannot start any token") {
-		for i, line := range d.text {
+		for i := range len(d.starts) - 1 {
+			line := d.line(i + 1)
 			if strings.HasPrefix(strings.TrimLeft(string(line), " "), "\t") {
 				return d.Errorf(i+1, "this line is indented with a tab: YAML needs spaces")
 			}
@@ -127,12 +160,12 @@ func (d Document) Scalar(name string, line int, value *yaml.Node) (string, error
 // Folded reports whether a value with no quotes runs on over several lines,
 // which YAML then joins with spaces.
 func (d Document) Folded(value *yaml.Node) bool {
-	return value.Style == 0 && value.Column-1+utf8.RuneCountInString(value.Value) > len(d.text[min(value.Line, len(d.text))-1])
+	return value.Style == 0 && value.Column-1+utf8.RuneCountInString(value.Value) > len(d.line(value.Line))
 }
 
 // tagged spots a value such as `! grep x`, whose start YAML drops as a tag.
 func (d Document) tagged(node *yaml.Node) bool {
-	line := d.text[min(node.Line, len(d.text))-1]
+	line := d.line(node.Line)
 	return node.Column <= len(line) && line[node.Column-1] == '!'
 }
 
