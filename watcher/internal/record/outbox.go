@@ -57,22 +57,6 @@ func (o *Outbox) Add(b Batch) error {
 	return nil
 }
 
-// Head returns the oldest batches that fit in one request, and their facts.
-func (o *Outbox) Head() (batches []Batch, facts []api.Fact) {
-	const enoughFacts, enoughText = 200, 1 << 20
-	text := 0
-	for _, batch := range o.Batches {
-		if len(facts) >= enoughFacts || text >= enoughText {
-			break
-		}
-		batches, facts = append(batches, batch), append(facts, batch.Facts...)
-		for _, fact := range batch.Facts {
-			text += len(fact.Text)
-		}
-	}
-	return batches, facts
-}
-
 // Drop forgets batches. Their payloads must be gone, or they would be read again.
 func (o *Outbox) Drop(batches []Batch) (err error) {
 	if len(batches) == 0 {

@@ -48,15 +48,6 @@ func TestAfterACrashTheOutboxHoldsWhatWasSealed(t *testing.T) {
 	}
 }
 
-func TestARequestIsBoundedButNeverEmpty(t *testing.T) {
-	large := Batch{Facts: []api.Fact{{Text: strings.Repeat("x", 2<<20)}}}
-	for want, batches := range map[int][]Batch{1: {large, large}, 2: slices.Repeat([]Batch{{Facts: make([]api.Fact, 150)}}, 5)} {
-		if head, _ := (&Outbox{Batches: batches}).Head(); len(head) != want {
-			t.Errorf("got %d batches, want %d", len(head), want)
-		}
-	}
-}
-
 // backlog returns random turns, cut into batches at random, and the turns that
 // the daemon must hear of.
 func backlog(random *rand.Rand) (batches []Batch, needed map[api.TurnID]bool) {

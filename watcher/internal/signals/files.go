@@ -83,17 +83,17 @@ func ModTime(path string) time.Time {
 
 // readWord returns what `echo WORD >path` wrote, on any system.
 func readWord(path string) (string, error) {
-	text, err := readSmall(path)
+	text, err := readUpTo(path, 64<<10)
 	return strings.Trim(string(text), "\ufeff \t\r\n"), err
 }
 
-func readSmall(path string) ([]byte, error) {
+func readUpTo(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, 64<<10))
+	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 // Read returns the files as they are now.

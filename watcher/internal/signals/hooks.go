@@ -77,7 +77,8 @@ func (s Set) readPayload(file string, kind kinds.Kind, launch string) (p Payload
 	case info.Size() > MaxPayloadBytes:
 		p.Damage = fmt.Errorf("it is over the limit of %d MiB", MaxPayloadBytes>>20)
 	default:
-		if text, p.Damage = os.ReadFile(path); len(text) > 0 {
+		// No further than the size that was checked, though it may be growing.
+		if text, p.Damage = readUpTo(path, info.Size()); len(text) > 0 {
 			p.Event, p.Damage = kind.Hook(field[0], text)
 		}
 	}

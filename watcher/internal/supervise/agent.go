@@ -188,7 +188,7 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 	if a.link.unsent() && a.link.usable(a.w, now) && saveErr == nil {
 		a.wake()
 	}
-	return a.pace(d, facts, unfinished), errors.Join(readErr, saveErr, actErr)
+	return a.pace(d, facts, unfinished), errors.Join(readErr, saveErr, actErr, a.link.refusal)
 }
 
 // now reads the clock, and forgives the agent whatever time was lost.

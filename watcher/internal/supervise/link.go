@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"rouse/daemon/api"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/signals"
@@ -19,8 +17,6 @@ const (
 	daemonTimeout = 3 * time.Second
 	// daemonRetry is the pause after a failed call that no news has ended.
 	daemonRetry = 2 * time.Second
-	// maxAnswer keeps any batch within what the daemon accepts.
-	maxAnswer = api.MaxMessageBytes
 )
 
 // link is an agent's side of the exchange with the daemon.
@@ -31,7 +27,8 @@ type link struct {
 	// order is nil until it has been read, and after a failed call.
 	order   *api.Order
 	retryAt time.Time
-	failing bool
+	// refusal is why the daemon, though it runs, did not take the last call.
+	refusal error
 }
 
 func (l *link) unsent() bool { return len(l.outbox.Batches)+len(l.facts) > 0 }
@@ -68,14 +65,10 @@ func (a *agent) knownPayloads() func(string) bool {
 func (a *agent) save() error {
 	l := &a.link
 	for _, fact := range a.mind.Turns.TakeFacts() {
-		if len(fact.Text) > maxAnswer {
-			fact.Text = fmt.Sprintf("%.*s\n[cut at 1 MiB; the transcript has the rest]", maxAnswer, fact.Text)
-		}
-		l.facts = append(l.facts, fact)
+		l.facts = append(l.facts, record.Bounded(fact))
 	}
-	const batchFacts = 200
 	for a.batchDue() {
-		batch := record.Batch{Number: a.rec.Sealed + 1, Facts: l.facts[:min(batchFacts, len(l.facts))]}
+		batch := record.Batch{Number: a.rec.Sealed + 1, Facts: record.Fitting(l.facts)}
 		rest := l.facts[len(batch.Facts):]
 		// The end of a turn is not told until the turn is settled.
 		if current := a.mind.Turns.Current(); len(rest) == 0 && (current == nil || current.End == nil) {
@@ -114,6 +107,9 @@ func (a *agent) report(ctx context.Context, now time.Time) {
 	if a.orderNews.Swap(false) {
 		l.order, l.retryAt = nil, time.Time{}
 	}
+	if !a.w.connected.Load() {
+		l.refusal = nil
+	}
 	if !l.usable(a.w, now) || l.order != nil && !l.unsent() {
 		return
 	}
@@ -129,17 +125,17 @@ func (a *agent) report(ctx context.Context, now time.Time) {
 			a.daemonFailed(ctx, err)
 			return
 		}
-		l.order, l.failing = &order, false
+		l.order, l.refusal = &order, nil
 	}
 	a.mind.Turns.Obey(*l.order, now)
 }
 
 func (a *agent) daemonFailed(ctx context.Context, err error) {
 	l := &a.link
-	if !l.failing && ctx.Err() == nil && api.KindOf(err) != api.Unavailable {
-		a.log.Warn("the daemon did not take the agent's news, which is kept", zap.Error(err))
+	l.order, l.refusal, l.retryAt = nil, nil, time.Now().Add(daemonRetry)
+	if ctx.Err() == nil && api.KindOf(err) != api.Unavailable {
+		l.refusal = fmt.Errorf("the daemon did not take the agent's news, which is kept: %w", err)
 	}
-	l.order, l.failing, l.retryAt = nil, true, time.Now().Add(daemonRetry)
 }
 
 // followDaemon passes on the daemon's news, and reconnects for as long as ctx lasts.
