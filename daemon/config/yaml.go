@@ -31,8 +31,12 @@ const maxMarks = 250_000
 func marks(text []byte) (count int) {
 	for i, b := range text {
 		switch b {
-		case ',', '[', '{', '#':
+		case ',', '[', '{':
 			count++
+		case '#':
+			if i == 0 || text[i-1] != '#' {
+				count++
+			}
 		case '-', ':', '?':
 			// YAML has line breaks beyond ASCII too.
 			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf {

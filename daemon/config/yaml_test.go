@@ -21,7 +21,7 @@ func TestFileOfTooManyNodesIsRefusedUnparsed(t *testing.T) {
 			t.Errorf("%q: got %v", item, err)
 		}
 	}
-	if _, err := ReadYAML("f", []byte(strings.Repeat("a-b:c ", maxMarks+1))); err != nil {
+	if _, err := ReadYAML("f", []byte(strings.Repeat("a-b:c ", maxMarks+1)+strings.Repeat("#", maxMarks+1))); err != nil {
 		t.Error(err)
 	}
 }

@@ -164,7 +164,13 @@ func copyTree(source, target string) error {
 		case os.SameFile(info, itself):
 			return api.Errorf(api.Invalid, "the plugin's folder holds rouse's own state: give the plugin a folder of its own")
 		}
-		if files, size = files+1, size+info.Size(); files > maxFiles || size > maxBytes {
+		if path != "." {
+			files++
+		}
+		if info.Mode().IsRegular() {
+			size += info.Size()
+		}
+		if files > maxFiles || size > maxBytes {
 			return api.Errorf(api.TooLarge, "the plugin is over the limit of %d files and %d MiB", maxFiles, maxBytes>>20)
 		}
 		if file.IsDir() {
