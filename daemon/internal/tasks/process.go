@@ -31,6 +31,7 @@ const (
 // process is a task's command, in a session and process group of its own.
 type process struct {
 	id     proc.ID
+	child  proc.Child
 	tag    string
 	cmd    *exec.Cmd
 	gate   io.WriteCloser
@@ -58,9 +59,9 @@ func spawn(id api.TaskID, run api.RunTask, stdoutToo bool) (*process, error) {
 	}
 	p := &process{tag: tag(id), cmd: exec.Command("/bin/sh", gated(run.Command)...)}
 	p.cmd.Dir, p.cmd.Env = run.Dir, append(service.Scrub(run.Env), p.tag)
-	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.output, &p.output, drainLimit
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = pooled{&p.output}, pooled{&p.output}, drainLimit
 	if stdoutToo {
-		p.cmd.Stdout = io.MultiWriter(&p.output, &p.stdout)
+		p.cmd.Stdout = pooled{io.MultiWriter(&p.output, &p.stdout)}
 	}
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	var err error
@@ -72,7 +73,10 @@ func spawn(id api.TaskID, run api.RunTask, stdoutToo bool) (*process, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if p.id, err = proc.Identify(p.cmd.Process.Pid); err != nil {
+	if p.id, err = proc.Identify(p.cmd.Process.Pid); err == nil {
+		p.child, err = proc.WatchChild(p.id.PID)
+	}
+	if err != nil {
 		p.abandon()
 		return nil, err
 	}
@@ -83,6 +87,7 @@ func spawn(id api.TaskID, run api.RunTask, stdoutToo bool) (*process, error) {
 func (p *process) abandon() {
 	_ = p.gate.Close()
 	_ = p.cmd.Wait()
+	p.child.Close()
 }
 
 // run opens the gate and returns the exit status. If ctx ends first, so does
@@ -90,7 +95,7 @@ func (p *process) abandon() {
 func (p *process) run(ctx context.Context) (status int, cut bool) {
 	// A failed write means that the process is dead, which the wait reports.
 	_, _ = io.WriteString(p.gate, "\n")
-	if cut = p.id.Wait(ctx) != nil; cut {
+	if cut = p.child.Wait(ctx) != nil; cut {
 		bounded, cancel := context.WithTimeout(context.Background(), 2*endGrace)
 		// What this could not end, the KILL below is the last word to.
 		_ = p.id.EndSession(bounded, p.tag, endGrace)
@@ -99,10 +104,25 @@ func (p *process) run(ctx context.Context) (status int, cut bool) {
 	// Until the leader is reaped, its number can mean no other group.
 	_ = syscall.Kill(-p.id.PID, syscall.SIGKILL)
 	_ = p.cmd.Wait()
+	p.child.Close()
 	if ended, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && ended.Signaled() {
 		return 128 + int(ended.Signal()), cut
 	}
 	return p.cmd.ProcessState.ExitCode(), cut
+}
+
+// pooled lends the copy from a pipe its buffer. Two new ones for each task were
+// most of the garbage of a workflow.
+type pooled struct{ io.Writer }
+
+type copyBuffer [32 << 10]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+func (p pooled) ReadFrom(pipe io.Reader) (int64, error) {
+	buffer, _ := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	return io.CopyBuffer(p.Writer, pipe, buffer[:])
 }
 
 // tail keeps the last api.MaxTaskOutput bytes that were written to it.
