@@ -19,6 +19,8 @@ import (
 
 const (
 	maxBytes = 1 << 20
+	// maxEntry is the longest NAME=value that Linux passes to a program.
+	maxEntry = 128<<10 - 1
 	blanks   = " \t\u00a0"
 )
 
@@ -81,6 +83,9 @@ func entry(text string) (name, value, rest string, err error) {
 	}
 	if err == nil && strings.Contains(value, "\x00") {
 		err = errors.New("holds a NUL, which no variable can")
+	}
+	if err == nil && len(name)+len("=")+len(value) > maxEntry {
+		err = errors.New("is too long: with its name, a variable must stay under 128 KiB")
 	}
 	if err != nil {
 		err = fmt.Errorf("the value of %s %w", name, err)

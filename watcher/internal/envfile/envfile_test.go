@@ -1,8 +1,10 @@
 package envfile
 
 import (
+	"errors"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -74,4 +76,16 @@ func FuzzAValueIsKeptOrRefused(f *testing.F) {
 			t.Fatalf("bare it became %q", got)
 		}
 	})
+}
+
+func TestAVariableThatNoProgramCouldBeGivenIsRefusedByName(t *testing.T) {
+	longest := "BIG=" + strings.Repeat("x", maxEntry-len("BIG="))
+	program := exec.CommandContext(t.Context(), "true")
+	program.Env = []string{longest}
+	if _, err := parse(longest); errors.Join(err, program.Run()) != nil {
+		t.Errorf("the longest variable does not work: %v", err)
+	}
+	if _, err := parse(longest + "x"); err == nil || !strings.Contains(err.Error(), "BIG is too long") {
+		t.Errorf("got %v", err)
+	}
 }
