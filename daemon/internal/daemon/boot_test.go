@@ -2,6 +2,8 @@ package daemon
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -15,6 +17,8 @@ import (
 func TestDefaultLimitsAreThoseOfTheManual(t *testing.T) {
 	o := Options{}.withDefaults()
 	testkit.Equal(t, "limits", fmt.Sprint(o.CheckpointLimit, o.SettleLimit, o.Quiet, o.PlatformPatience, o.PluginPatience), "5s 20s 2.5s 30s 20s")
+	unit := testkit.Call(os.ReadFile("../../../deploy/roused.service")).OK(t)
+	testkit.Equal(t, "the unit outwaits a pause", strings.Contains(string(unit), "\nTimeoutStopSec=30\n"), true)
 }
 
 func TestWavesGoFromTasksThroughWorkflowsAndResultsToPlatformTurns(t *testing.T) {

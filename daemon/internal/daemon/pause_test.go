@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"fmt"
 	"net"
 	"sync"
 	"syscall"
@@ -37,12 +38,16 @@ func TestRunningTurnIsAdoptedAfterAPauseOrACrash(t *testing.T) {
 	}
 }
 
-func TestTwoEndlessTasksShareOneWait(t *testing.T) {
+func TestEndlessTasksShareOneWait(t *testing.T) {
 	const limit = 3 * time.Second
 	w := serving(t, setup{SettleLimit: limit})
-	cut := []api.TaskID{w.run(endless("one")), w.run(endless("two"))}
+	// A wait for each of these would outlast the test's patience.
+	cut := make([]api.TaskID, testkit.Patience/limit+1)
+	for i := range cut {
+		cut[i] = w.run(endless(fmt.Sprint("pid", i)))
+	}
 	brief := w.run("mkfifo go; echo $$ >brief; read x <go")
-	children := []proc.ID{w.child("one"), w.child("two"), w.child("brief")}
+	children := []proc.ID{w.child("pid0"), w.child("pid1"), w.child("brief")}
 	start := time.Now()
 	w.signal(syscall.SIGINT)
 
@@ -57,15 +62,15 @@ func TestTwoEndlessTasksShareOneWait(t *testing.T) {
 	testkit.Call(w.Claim(w.ctx, "a", api.Delivery{Turn: api.TurnID(late), Attempt: 1})).Fails(t, api.Unavailable, "going down")
 	w.write("go", "\n")
 	testkit.Equal(t, "exit status", w.exit(), 0)
-	if took := time.Since(start); took < limit || took >= 2*limit {
-		t.Errorf("the pause took %s, which is not one wait of %s", took, limit)
+	if took := time.Since(start); took < limit {
+		t.Errorf("the pause took %s, which is less than the wait of %s", took, limit)
 	}
 	for _, child := range children {
 		testkit.Equal(t, "process gone", child.Gone(), true)
 	}
 
 	w.start(setup{})
-	if last := w.health().LastPause; last.Interrupted != 2 || last.Finished < 1 {
+	if last := w.health().LastPause; last.Interrupted != len(cut) || last.Finished < 1 {
 		t.Errorf("got the summary %+v", last)
 	}
 	testkit.Equal(t, "states", []api.TaskState{w.result(cut[0]).State, w.result(cut[1]).State, w.result(brief).State},

@@ -27,7 +27,7 @@ func TestNothingIsWrittenAfterSQLiteHasRolledTheTransactionBack(t *testing.T) {
 	}
 	for name, overflow := range map[string]func(*db.Tx) error{
 		"in a statement":                        insert,
-		"in nested work whose error is dropped": func(tx *db.Tx) error { _ = tx.WithWriteLock(insert); return nil },
+		"in nested work whose error is dropped": func(tx *db.Tx) error { _ = tx.WithWriteLock(insert); return add(tx, "unaware") },
 	} {
 		second := make(chan testkit.Result[int], 1)
 		testkit.Call(db.Write(d, func(tx *db.Tx) (int, error) {
