@@ -59,3 +59,4 @@ issues:
 
 run:
   allow-serial-runners: true
+  build-tags: [slow]
