@@ -1,7 +1,9 @@
 package db_test
 
 import (
+	"database/sql"
 	"errors"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,6 +15,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/slow"
 	"rouse/daemon/internal/testkit"
 )
 
@@ -125,4 +128,16 @@ func TestSlowMigrationIsRecorded(t *testing.T) {
 	core, logs := observer.New(zap.InfoLevel)
 	testkit.DB(t, zap.New(core), db.Options{AroundCommit: func(commit func() error) error { <-time.After(250 * time.Millisecond); return commit() }})
 	testkit.Equal(t, "records", logs.FilterMessageSnippet("database migration took").Len(), 1)
+}
+
+func TestSlowOpenIsRecorded(t *testing.T) {
+	core, logs := observer.New(zap.InfoLevel)
+	path := filepath.Join(t.TempDir(), "rouse.db")
+	other := testkit.Call(sql.Open("sqlite3", "file:"+path+"?_txlock=exclusive")).OK(t)
+	defer func() { _ = other.Close() }()
+	tx := testkit.Call(other.Begin()).OK(t)
+	time.AfterFunc(time.Second, func() { _ = tx.Rollback() })
+	database := testkit.Call(db.Open(path, slow.New(zap.New(core)), db.Options{})).OK(t)
+	defer func() { _ = database.Close() }()
+	testkit.Equal(t, "records", logs.FilterMessageSnippet("database open took").Len(), 1)
 }

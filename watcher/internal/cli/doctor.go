@@ -7,8 +7,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"rouse/watcher/internal/checkup"
 	"rouse/watcher/internal/doctor"
-	"rouse/watcher/internal/survey"
 )
 
 func doctorCommand() *cli.Command {
@@ -29,7 +29,7 @@ type diagnosis struct {
 }
 
 func examine(ctx context.Context, c call) (err error) {
-	findings, count := doctor.Examine(survey.Facts(ctx, c.Client, c.Bool("full"))), map[doctor.Level]int{}
+	findings, count := doctor.Examine(checkup.Facts(ctx, c.Client, c.Bool("full"))), map[doctor.Level]int{}
 	for _, f := range findings {
 		count[f.Level]++
 	}

@@ -4,12 +4,12 @@ import (
 	"context"
 
 	"rouse/daemon/api"
+	"rouse/watcher/internal/checkup"
 	"rouse/watcher/internal/doctor"
 	"rouse/watcher/internal/keeper"
 	"rouse/watcher/internal/kinds"
 	"rouse/watcher/internal/record"
 	"rouse/watcher/internal/supervise"
-	"rouse/watcher/internal/survey"
 	"rouse/watcher/internal/systemd"
 )
 
@@ -35,7 +35,7 @@ func (c call) noteNoLinger() {
 }
 
 func (c call) noteLostVariables(name api.AgentName, spec record.Spec, now, afterwards kinds.Env) {
-	lost := survey.LostVariables(now, afterwards.With(spec.Kept))
+	lost := checkup.LostVariables(now, afterwards.With(spec.Kept))
 	if len(lost) == 0 || spec.EnvFile != "" {
 		return
 	}

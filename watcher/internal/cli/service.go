@@ -11,9 +11,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/config"
+	"rouse/watcher/internal/checkup"
 	"rouse/watcher/internal/keeper"
 	"rouse/watcher/internal/record"
-	"rouse/watcher/internal/survey"
 	"rouse/watcher/internal/systemd"
 	"rouse/watcher/internal/tmux"
 )
@@ -75,7 +75,7 @@ func (c call) noteLeftBehind(ctx context.Context, manager *systemd.Manager, cfg 
 	if err != nil {
 		return err
 	}
-	for _, o := range survey.UnseenOverrides(cfg, state.Env) {
+	for _, o := range checkup.UnseenOverrides(cfg, state.Env) {
 		c.Note("the units do not see $%s: set %s in %s", o.Variable, o.Key, c.Home.ConfigFile)
 	}
 	names, err := record.Names(c.Home)

@@ -168,8 +168,7 @@ func (a *agent) pass(ctx context.Context) (time.Duration, error) {
 	if saveErr == nil && !facts.Process.Gone {
 		a.report(ctx, now)
 	}
-	a.cancelIfQuit(ctx)
-	a.failIfUnstartable(ctx)
+	a.endStrandedTask(ctx)
 	facts.Order = a.order()
 	facts.Held = a.obeyElders(facts.Order)
 	facts.Emit = a.emitDue() != nil

@@ -86,15 +86,22 @@ func (a *agent) obeyElders(order *api.Order) (held bool) {
 	return a.mind.AsChild(order, parent, a.mind.Run != nil || order == nil && launchedThisBoot())
 }
 
-// cancelIfQuit ends the task of a child that a person has quit. Its parent would
-// otherwise wait for ever, with one place less for other children.
-func (a *agent) cancelIfQuit(ctx context.Context) {
-	if order := a.order(); a.mind.Down != liveness.PersonQuit || order == nil || order.Child == nil || a.link.unsent() {
+// endStrandedTask ends the task of a child that a person has quit, or that keeps
+// failing to start. Its parent would otherwise wait for ever.
+func (a *agent) endStrandedTask(ctx context.Context) {
+	quit, order := a.mind.Down == liveness.PersonQuit, a.order()
+	if !quit && !a.mind.Unstartable() || order == nil || order.Child == nil || a.link.unsent() {
 		return
 	}
 	call, cancel := context.WithTimeout(ctx, daemonTimeout)
 	defer cancel()
-	if _, err := a.w.daemon.CancelTask(call, a.name().Task()); err != nil && api.KindOf(err) != api.Conflict {
+	var err error
+	if quit {
+		_, err = a.w.daemon.CancelTask(call, a.name().Task())
+	} else {
+		_, err = a.w.daemon.Sync(call, a.name(), []api.Fact{{Kind: api.StartsFailed, Text: cmp.Or(a.rec.Problem, "it kept exiting soon after its start")}})
+	}
+	if err != nil && api.KindOf(err) != api.Conflict {
 		a.daemonFailed(ctx, err)
 	}
 }

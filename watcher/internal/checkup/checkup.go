@@ -1,5 +1,5 @@
-// Package survey gathers the facts that the doctor judges. It only reads.
-package survey
+// Package checkup gathers the facts that the doctor judges. It only reads.
+package checkup
 
 import (
 	"context"
