@@ -125,12 +125,16 @@ func TestChildFinishesWhileTheDaemonIsDown(t *testing.T) {
 	r.Kill(daemon)
 	r.Write(gate, "")
 	r.Await("the child's answer", func() bool { return len(r.Transcript(child.Session)) >= 4 })
+	r.Await("the watcher to have seen its turn end", func() bool {
+		return slices.ContainsFunc(r.Status().Agents, func(a rig.AgentStatus) bool { return a.Name == child.Name && a.State == "idle" })
+	})
 	r.Run(home.Daemon)
 	awaitResultAnswered(r, id)
 	if n := timesPrompted(parent.Transcript(), "OUT COME"); n != 1 {
 		t.Errorf("the parent was given the result %d times", n)
 	}
 	r.Await("the child to go", func() bool { return !rig.Alive(child.PID) && len(r.Status().Agents) == 1 })
+	equal(t, "the prompts that the child had", len(r.Transcript(child.Session).Prompts()), 1)
 }
 
 func TestResultThatDelegateWaitPrintsInThePaneIsNotPastedToo(t *testing.T) {

@@ -146,6 +146,20 @@ func TestRefusedMessageFailsAndTheQueueMovesOn(t *testing.T) {
 	framed(t, agent.Conversation().Prompts(), next)
 }
 
+func TestMessageGoesOutWithNoEventAfterAStaleStatus(t *testing.T) {
+	r := world(t)
+	agent := r.NewStandIn("main", standin.Faults{}).Up()
+	status := r.ClaudePath("sessions", fmt.Sprint(agent.PID(), ".json"))
+	r.Await("the status is idle", func() bool { return strings.Contains(rig.Read(status), `"idle"`) })
+	r.Write(status, strings.Replace(rig.Read(status), `"idle"`, `"busy"`, 1))
+	// A fresh drawing makes that believable. Then only time passes.
+	agent.Set(standin.Faults{Suggestion: "drawn"})
+	agent.Pane().AwaitBox("drawn")
+	id := agent.Send("hello")
+	r.AwaitMessage(id, api.Answered)
+	framed(t, agent.Saw(standin.Prompted), id)
+}
+
 func TestSilentlyDroppedMessageFailsAndIsNotPastedAgain(t *testing.T) {
 	r := world(t)
 	agent := r.NewStandIn("main", standin.Faults{RefusePrompts: true}).Up()

@@ -46,6 +46,8 @@ func TestDialogThatOpensJustAfterAPasteOutlastsTheLadder(t *testing.T) {
 	agent := s.NewStandIn("main", standin.Faults{DialogAfterPaste: standin.Permission}).Up()
 	id := agent.Send("hello")
 	s.awaitVerdict(agent, "healthy needs-person")
+	// The dialog may have hidden the paste, and with no anchor there is no ladder.
+	s.Write(s.stateFile(agent, "last-paste.ts"), epoch(time.Now()))
 	s.leftAlone(pastEveryLimit, agent)
 	agent.Set(standin.Faults{})
 	s.AwaitMessage(id, api.Answered)

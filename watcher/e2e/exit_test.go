@@ -151,6 +151,21 @@ func TestWatcherAloneRespawnsAndNudgesOnce(t *testing.T) {
 	framed(t, agent.Conversation().Prompts(), id, id+".1")
 }
 
+func TestRespawnEndsNoCallOfAnotherAgent(t *testing.T) {
+	r := world(t)
+	dying, other := r.NewStandIn("dying", standin.Faults{}).Up(), r.NewStandIn("other", standin.Faults{}).Up()
+	id := dying.Send(longCall)
+	cut := awaitCall(r, dying.Path("call.pid"))
+	// It is the younger call, so it cannot pass for an older background job.
+	other.Send(longCall)
+	spared := awaitCall(r, other.Path("call.pid"))
+	dying.Kill()
+
+	r.AwaitMessage(id, api.Answered)
+	equal(t, "the cut call runs", rig.Alive(cut), false)
+	equal(t, "the other agent's call runs", rig.Alive(spared), true)
+}
+
 func TestAgentComesBackAfterItsTmuxServerIsKilled(t *testing.T) {
 	r := world(t)
 	agent := r.NewClaude("main").Up()

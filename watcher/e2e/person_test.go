@@ -102,6 +102,15 @@ func TestPermissionDialogIsLeftToThePerson(t *testing.T) {
 	equal(t, "the agent's pid", agent.PID(), pid)
 }
 
+func TestPersonInAnotherWindowHoldsNothingUp(t *testing.T) {
+	s := supervise(t, settings{"person_active_seconds": "10m"})
+	agent := s.NewStandIn("main", standin.Faults{}).Up()
+	elsewhere := s.NewPane("cat")
+	elsewhere.Attach("tmux", "attach-session", "-t", elsewhere.ID).Type("at work")
+	elsewhere.AwaitText("at work")
+	s.AwaitMessage(agent.Send("hello"), api.Answered)
+}
+
 func TestNoKeyReachesADialog(t *testing.T) {
 	r := world(t)
 	ids := map[*rig.Agent]api.MessageID{}
