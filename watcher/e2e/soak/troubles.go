@@ -39,31 +39,42 @@ func (r *Run) stall() trouble {
 }
 
 func (r *Run) cutAPI() trouble {
-	sign := r.failedTurn(standin.Transport)
+	const unnoticed = 10 * time.Second
+	cut := time.Now()
 	r.Model.Stop()
-	return trouble{sign: sign, end: func() { r.Must(r.Model.Resume()) }}
+	resume := func() { r.Must(r.Model.Resume()) }
+	return trouble{end: resume, sign: func() string {
+		sign := r.logged(cut, standin.Failed, standin.Transport)
+		if sign == "" && time.Since(cut) > unnoticed {
+			// rouse may have held all turns before any stand-in met the outage.
+			resume()
+			mended := time.Now()
+			within(patience, func() bool { return r.logged(mended, standin.Answered, "") != "" })
+			cut = time.Now()
+			r.Model.Stop()
+		}
+		return sign
+	}}
 }
 
 func (r *Run) overloadAPI() trouble {
-	sign := r.failedTurn(standin.Overloaded)
+	since := time.Now()
 	r.Model.Fail(model.Overloaded)
-	return trouble{sign: sign, end: func() { r.Model.Fail(nil) }}
+	return trouble{end: func() { r.Model.Fail(nil) }, sign: func() string { return r.logged(since, standin.Failed, standin.Overloaded) }}
 }
 
-// failedTurn looks for a stand-in whose turn fails in this way from now on.
-func (r *Run) failedTurn(failure standin.Failure) func() string {
-	since := time.Now()
-	return func() string {
-		for _, agent := range r.Agents[r.Real:] {
-			for _, event := range agent.Control.Events(standin.Failed) {
-				if event.At.After(since) && event.Text == string(failure) {
-					return fmt.Sprintf("a turn of %s failed: %s", agent.Name, failure)
-				}
+// logged describes a stand-in's turn that has ended in this way since a time, if one has.
+func (r *Run) logged(since time.Time, end standin.EventKind, failure standin.Failure) string {
+	for _, agent := range r.Agents[r.Real:] {
+		for _, event := range agent.Control.Events(end) {
+			if event.At.After(since) && (failure == "" || event.Text == string(failure)) {
+				return fmt.Sprintf("a turn of %s %s: %s", agent.Name, end, event.Text)
 			}
 		}
-		rest(r.alive, retryPause)
-		return ""
 	}
+	// The logs are too long to read without a pause.
+	rest(r.alive, retryPause)
+	return ""
 }
 
 // starve crowds the whole world onto one core with many busy loops, which leaves

@@ -7,7 +7,8 @@ import (
 	"rouse/daemon/api"
 )
 
-// budget is how many deaths of its agent it takes before rouse may fail a message.
+// budget is how many deaths of its agent it takes before rouse may fail a message,
+// and how often it resumes a workflow.
 const budget = 3
 
 func (job Job) String() string {
@@ -63,7 +64,8 @@ func (j *judge) excused(job Job) bool {
 	case interrupted:
 		return (job.Kind == Workflow || job.Kind == CommandSlot) && j.struck(job, KillDaemon) > 0
 	}
-	return strings.HasPrefix(job.Outcome, string(api.Failed)) && deaths >= budget
+	spent := deaths >= budget || job.Kind == Workflow && j.struck(job, KillDaemon) > budget
+	return strings.HasPrefix(job.Outcome, string(api.Failed)) && spent
 }
 
 // turn wants a job's prompt once and whole, and one answer. It returns what is missing.
