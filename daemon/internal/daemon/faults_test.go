@@ -94,15 +94,15 @@ func TestNoticeOfARunOutlastsAFullDisk(t *testing.T) {
 	w := newWorld(t)
 	alerts := w.home.Path("alerts")
 	testkit.Check(t, os.Mkdir(alerts, 0o700))
-	testkit.Check(t, syscall.Mount("tmpfs", alerts, "tmpfs", 0, "size=64k,mode=0700"))
+	// With no inode left, an alert cannot even wait in memory behind a link.
+	testkit.Check(t, syscall.Mount("tmpfs", alerts, "tmpfs", 0, "nr_inodes=1,mode=0700"))
 	t.Cleanup(func() { _ = syscall.Unmount(alerts, syscall.MNT_DETACH) })
-	w.write("alerts/filler", strings.Repeat("x", 64<<10))
 	w.clock("00:30")
 	w.start(setup{})
 	w.schedule(hourly, command("false"))
 	w.clock("01:00")
 	w.warns("no space left")
-	testkit.Check(t, os.Remove(w.home.Path("alerts", "filler")))
+	testkit.Check(t, syscall.Mount("tmpfs", alerts, "tmpfs", syscall.MS_REMOUNT, "nr_inodes=100"))
 	testkit.Until(t, "the notice", func() bool { return w.notices(alert.RunFailed) == 1 })
 }
 

@@ -55,8 +55,9 @@ func TestWireTypesHaveTheFieldsOfTheContract(t *testing.T) {
 		}
 		var fields []string
 		for field := range types[name].Fields() {
-			key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			fields = append(fields, key)
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" {
+				fields = append(fields, key)
+			}
 		}
 		slices.Sort(fields)
 		testkit.Equal(t, name, fields, slices.Sorted(maps.Keys(schema.Value.Properties)))
