@@ -53,6 +53,10 @@ limits: ## Check every stated limit, the slow ones too, such as 1,000 live agent
 	@scripts/setup bench
 	go test -count=1 -timeout 30m -tags slow $(TESTFLAGS) rouse/watcher/e2e/limits
 
+soak: ## Run 105 agents under faults for 30 minutes; SOAKFLAGS takes -seed, -duration, -agents and -real
+	@scripts/setup test
+	cd watcher/e2e/soak && go test -v -timeout 0 -run '^TestSoak$$' -full $(SOAKFLAGS)
+
 fuzz: ## Run each fuzz test for FUZZTIME
 	@scripts/setup build
 	scripts/fuzz $(FUZZTIME)
