@@ -118,6 +118,8 @@ func word(r supervise.Report, watched bool, cfg config.Watcher) wording {
 		return needsPerson(r.Facts.Pane, w)
 	case known:
 		return w
+	case r.Problem != "":
+		return wording{"is " + string(r.State) + ", but the watcher has a problem with it", "keeps trying; until that ends, a message may wait", "`rouse doctor` looks for the cause"}
 	case d.Wait == liveness.WaitHold:
 		return wordings[liveness.AuthTurnFailure]
 	case d.Wait == liveness.WaitRetry:

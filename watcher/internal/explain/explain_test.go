@@ -100,3 +100,10 @@ func TestNoEscapeIsPromisedWhereNoneWouldBeSent(t *testing.T) {
 		t.Errorf("with no direct evidence, next is %q", next)
 	}
 }
+
+func TestAgentThatTheWatcherCannotServeIsNotCalledHealthy(t *testing.T) {
+	text := explained(supervise.Report{State: supervise.StateIdle, Problem: "no space left"}, true)
+	if strings.Contains(text, "idle and healthy") || !strings.Contains(text, "no space left") || !strings.Contains(text, "a message may wait") {
+		t.Errorf("got:\n%s", text)
+	}
+}

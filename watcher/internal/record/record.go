@@ -178,7 +178,12 @@ func Put(path string, text []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+	err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(filepath.Dir(path)))
+	if failure, is := errors.AsType[*fs.PathError](err); is {
+		// Not the temporary file's, which is gone.
+		failure.Path = path
+	}
+	return err
 }
 
 // PutJSON is Put for a value.
