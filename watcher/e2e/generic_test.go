@@ -94,3 +94,13 @@ func TestAGenericAgentSignalsTheEndOfItsTurnAndTakesOneLine(t *testing.T) {
 	}
 	equal(t, "whether a part was run", rig.Exists(agent.Path("one")), false)
 }
+
+func TestAnAnswerInPlainTextIsNotTakenWhileItIsBeingWritten(t *testing.T) {
+	r := world(t)
+	agent := newGeneric(r, "loop")
+	id := agent.Send("mkfifo gate; (printf 'first half, '; touch begun; cat gate) | " + rig.Program("rouse-hook") + " Stop &")
+	r.Await("the first half is written", func() bool { return rig.Exists(agent.Path("begun")) })
+	r.Never("the message is answered", time.Second, func() bool { return r.Peek(id).State == api.Answered })
+	r.Write(agent.Path("gate"), "second half")
+	equal(t, "the answer", r.AwaitMessage(id, api.Answered).Answer, "first half, second half")
+}

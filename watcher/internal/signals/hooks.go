@@ -83,7 +83,9 @@ func (s Set) readPayload(file string, kind kinds.Kind, launch string) (p Payload
 		}
 	}
 	p.Event.At = info.ModTime()
-	whole := p.Damage == nil && len(text) > 0
+	// JSON shows where it ends. Plain text is whole only once its writer has gone.
+	_, plain := kind.(kinds.Unrecorded)
+	whole := !plain && p.Damage == nil && len(text) > 0
 	return p, whole || !writing || time.Since(info.ModTime()) > writingTime
 }
 

@@ -45,6 +45,10 @@ func (a *agent) observe(ctx context.Context) (f liveness.Facts, unfinished bool,
 		f.Process.NoTools = a.noTools(now)
 	}
 	if kind, is := a.kind.(kinds.Unrecorded); is {
+		if unfinished {
+			// Its answer is still being written, so the screen must not stand in for it.
+			f.Pane.OutputAt = a.now()
+		}
 		f = a.mind.Infer(kind, f, a.pasted, time.Unix(0, a.outputAt.Load()), a.now())
 	}
 	return f, unfinished, err
