@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,8 +28,7 @@ func (c Child) Wait(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() { _ = c.pidfd.SetReadDeadline(time.Unix(1, 0)) })()
-	return conn.Read(exited)
+	return awaitExit(ctx, c.pidfd, conn)
 }
 
 // Close stops watching.

@@ -90,14 +90,16 @@ func exited(pidfd uintptr) bool {
 
 // Wait returns nil once the process has ended. It holds no thread meanwhile.
 func (id ID) Wait(ctx context.Context) error {
-	return id.withPidfd(func(file *os.File, conn syscall.RawConn) error {
-		defer context.AfterFunc(ctx, func() { _ = file.SetReadDeadline(time.Unix(1, 0)) })()
-		err := conn.Read(exited)
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return ctx.Err()
-		}
-		return err
-	})
+	return id.withPidfd(func(file *os.File, conn syscall.RawConn) error { return awaitExit(ctx, file, conn) })
+}
+
+func awaitExit(ctx context.Context, pidfd *os.File, conn syscall.RawConn) error {
+	defer context.AfterFunc(ctx, func() { _ = pidfd.SetReadDeadline(time.Unix(1, 0)) })()
+	err := conn.Read(exited)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return ctx.Err()
+	}
+	return err
 }
 
 // Signal signals the process and no other. One that has ended is no error.

@@ -113,7 +113,7 @@ func (s *Scheduler) fire(ctx context.Context, id db.ID) error {
 	case refusal == nil:
 		refusal = s.start(ctx, f)
 	}
-	if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) || retry.Passing(refusal) {
+	if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) {
 		return refusal
 	}
 	return s.db.WithWriteLock(func(tx *db.Tx) error {

@@ -7,6 +7,7 @@ import (
 
 	"rouse/daemon/api"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/internal/retry"
 )
 
 var errCrowded = api.Errorf(api.TooLarge, "%d tasks are running, which is the limit: wait, or cancel some", api.MaxRunningTasks)
@@ -39,10 +40,7 @@ func (r Result) Why() string {
 }
 
 // Passing reports whether a task that was refused with err may start later.
-func Passing(err error) bool {
-	kind := api.KindOf(err)
-	return kind == api.Unavailable || kind == api.DiskFull || errors.Is(err, errCrowded)
-}
+func Passing(err error) bool { return retry.Passing(err) || errors.Is(err, errCrowded) }
 
 // CancelIn begins to end a task once tx has committed.
 func (r *Runner) CancelIn(tx *db.Tx, id api.TaskID) {

@@ -157,7 +157,7 @@ func (d *driver) launch(ctx context.Context, s stepID) {
 			return ctx.Err()
 		}
 		refusal := start(ctx, s)
-		if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) || retry.Passing(refusal) {
+		if refusal == nil || ctx.Err() != nil || errors.Is(refusal, db.ErrStale) || tasks.Passing(refusal) {
 			return refusal
 		}
 		return d.db.WithWriteLock(func(tx *db.Tx) error {
