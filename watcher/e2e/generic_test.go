@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -103,4 +104,24 @@ func TestAnAnswerInPlainTextIsNotTakenWhileItIsBeingWritten(t *testing.T) {
 	r.Never("the message is answered", time.Second, func() bool { return r.Peek(id).State == api.Answered })
 	r.Write(agent.Path("gate"), "second half")
 	equal(t, "the answer", r.AwaitMessage(id, api.Answered).Answer, "first half, second half")
+}
+
+func TestAnAnswerInPlainTextThatItsAgentsEndCutShortIsNotStored(t *testing.T) {
+	for name, end := range map[string]func(*rig.Rig, *rig.Agent){
+		"killed":  func(_ *rig.Rig, agent *rig.Agent) { agent.Kill() },
+		"stopped": func(r *rig.Rig, agent *rig.Agent) { r.Rouse("down"); agent.Up() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := world(t)
+			agent := newGeneric(r, "loop")
+			id := agent.Send("(printf 'first half, '; sleep 600) | "+rig.Program("rouse-hook")+" Stop", "--wait", "received")
+			r.Await("the first half is written", func() bool {
+				files, _ := filepath.Glob(filepath.Join(r.Home.Dir, "events", "main", "Stop.*"))
+				return len(files) == 1 && rig.Read(files[0]) != ""
+			})
+			end(r, agent)
+			equal(t, "the answer", r.AwaitMessage(id, api.Interrupted).Answer, "")
+			equal(t, "an answer just before a clean exit", agent.Ask("echo whole | "+rig.Program("rouse-hook")+" Stop; exit"), "whole")
+		})
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"rouse/daemon/api"
+	"rouse/watcher/e2e/rig"
 	"rouse/watcher/e2e/standin"
 )
 
@@ -21,4 +22,30 @@ func TestChildThatCanNeverStartFailsItsTaskAndItsParentIsTold(t *testing.T) {
 	}
 	equal(t, "times the parent was told", timesPrompted(parent.Transcript(), "could not be started"), 1)
 	s.Await("the child to be forgotten", func() bool { return len(s.Status().Agents) == 1 })
+}
+
+// A start that says nothing stands for one whose last output tmux dropped.
+func TestFailedStartThatLeftNoWordsIsTriedOnceMore(t *testing.T) {
+	r := world(t)
+	r.Configure(`
+generic:
+  shy:
+    start: |
+      [ -e tried ] || { touch tried; exit 3; }
+      echo no such model
+      until tmux capture-pane -p -t "$TMUX_PANE" | grep -q model; do :; done
+      exit 3
+    ready: '>'
+  mute: {start: 'echo x >> starts; exit 4', ready: '>'}
+`)
+	up := func(program api.AgentName) (*rig.Agent, string) {
+		agent := r.NewClaude(program)
+		agent.Flags = []string{"--kind", "generic", "--program", string(program)}
+		return agent, r.Try(agent.UpArgs()...).Stderr
+	}
+	_, said := up("shy")
+	contains(t, "the error", said, "status 3 before it was ready\n  no such model")
+	mute, said := up("mute")
+	contains(t, "the error", said, "status 4 before it was ready")
+	equal(t, "the starts", rig.Read(mute.Path("starts")), "x\nx\n")
 }

@@ -2,6 +2,7 @@ package supervise
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"time"
 
@@ -13,8 +14,11 @@ import (
 	"rouse/watcher/internal/signals"
 )
 
-// absorb takes in the new transcript lines and hook payloads.
-func (a *agent) absorb(gone bool) (unfinished bool, err error) {
+var errAnswerCut = errors.New("nothing shows that the answer was whole when the agent was killed or failed")
+
+// absorb takes in the new transcript lines and hook payloads. killed is set once
+// the watcher has ended the process itself.
+func (a *agent) absorb(ctx context.Context, killed bool) (unfinished bool, err error) {
 	if len(a.mind.Turns.Open) > 0 && a.mind.Files.Signals.Transcript.IsZero() {
 		a.locate()
 	}
@@ -23,8 +27,11 @@ func (a *agent) absorb(gone bool) (unfinished bool, err error) {
 	now, session := a.now(), a.seen.Session
 	var hooks []kinds.Event
 	for _, p := range payloads {
+		if p.Event.Kind == kinds.Stopped && a.unrecorded() && (killed || a.endedBadly(ctx)) {
+			p.Damage = errAnswerCut
+		}
 		if p.Damage != nil {
-			listErr = errors.Join(listErr, a.setAside(p, gone))
+			listErr = errors.Join(listErr, a.setAside(p))
 			continue
 		}
 		a.rec.Held = append(a.rec.Held, p.File)
@@ -52,6 +59,15 @@ func (a *agent) absorb(gone bool) (unfinished bool, err error) {
 	return unfinished, err
 }
 
+// endedBadly reports whether the process is gone, and did not exit with status 0.
+func (a *agent) endedBadly(ctx context.Context) bool {
+	if !a.rec.Launch.Process.Gone() {
+		return false
+	}
+	exit := a.exitOf(ctx)
+	return exit.Code == nil || *exit.Code != 0
+}
+
 // stamped gives events a time if they lack one, and calls their uptime.
 func stamped(events []kinds.Event, now time.Time) []kinds.Event {
 	for i := range events {
@@ -76,10 +92,10 @@ func (a *agent) readTranscript() (events []kinds.Event, err error) {
 
 // setAside keeps a damaged payload for a person to look at. One that the agent
 // died in the middle of is no surprise: what it announced never happened.
-func (a *agent) setAside(p signals.Payload, gone bool) error {
+func (a *agent) setAside(p signals.Payload) error {
 	kept, err := a.files.SetAside(p.File, a.folder.Path("damaged"))
 	fields := []zap.Field{zap.String("file", kept), zap.Error(p.Damage)}
-	if gone || a.rec.Launch.Process.Gone() {
+	if a.rec.Launch.Process.Gone() {
 		// Even if a full disk refuses to keep it: the respawn must go on.
 		a.log.Warn("an event file was cut short by the agent's end", append(fields, zap.NamedError("unkept", err))...)
 		return nil

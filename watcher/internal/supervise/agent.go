@@ -61,6 +61,8 @@ type agent struct {
 	unwatch func()
 	// tidied is set once a stopped agent's pane is gone.
 	tidied bool
+	// exitedSilently is set if the last start failed, and left its pane blank.
+	exitedSilently bool
 	// awaited counts the `rouse up` commands that wait for the agent.
 	awaited int
 	// respawners counts, by pid, the commands that wait for a process to be replaced.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -30,7 +28,10 @@ const (
 // A session never has two writers, so nothing starts until this has succeeded.
 func (a *agent) end(ctx context.Context, j liveness.Judgement, f liveness.Facts, files liveness.Files) error {
 	process, grace := a.rec.Launch.Process, a.mind.Config.Watcher.TermGrace
-	exit := a.exitOf(ctx, f)
+	var exit liveness.Exit
+	if f.Process.Gone {
+		exit = a.exitOf(ctx)
+	}
 	if exit.Code != nil && *exit.Code == 0 && a.ready() && a.kind.Traits().QuitsCleanly {
 		a.mind.Run.Quit = true
 	}
@@ -57,7 +58,7 @@ func (a *agent) end(ctx context.Context, j liveness.Judgement, f liveness.Facts,
 	if _, err := a.endTagged(ctx, func(p proc.Process, _ []proc.Process) bool { return p.Session == process.PID }); err != nil {
 		return err
 	}
-	if _, err := a.absorb(true); err != nil {
+	if _, err := a.absorb(ctx, !f.Process.Gone); err != nil {
 		return err
 	}
 	call, running := a.mind.OldestCall()
@@ -79,8 +80,7 @@ func (a *agent) ended(why liveness.Reason, exit liveness.Exit, f liveness.Facts)
 	why = a.mind.Ended(why, exit, a.now())
 	a.rec.Launch, a.seen = record.Launch{}, liveness.Pane{}
 	if !ready && a.mind.Down == "" && (exit.Code != nil || why == liveness.StartTimeout) {
-		a.rec.Problem = describeFailedStart(exit, f.Pane.Text)
-		a.giveUpIfUnproven()
+		a.noteFailedStart(exit, f.Pane.Text)
 	}
 	if a.mind.Down == "" && why != liveness.Suspended {
 		a.w.counts.respawns.Add(1, metric.Agent(a.name()))
@@ -114,22 +114,9 @@ func (a *agent) tidy(ctx context.Context) error {
 	return err
 }
 
-func describeFailedStart(exit liveness.Exit, screen string) string {
-	problem := "the agent did not get ready in time"
-	if exit.Code != nil {
-		problem = fmt.Sprintf("the agent exited with status %d before it was ready", *exit.Code)
-	}
-	lines := slices.DeleteFunc(strings.Split(screen, "\n"), func(line string) bool { return line == "" || strings.HasPrefix(line, "Pane is dead") })
-	const shown = 10
-	return strings.Join(append([]string{problem}, lines[max(0, len(lines)-shown):]...), "\n  ")
-}
-
 // exitOf learns how a process that ended by itself did so. Either it is still a
 // zombie, or tmux has reaped it and knows.
-func (a *agent) exitOf(ctx context.Context, f liveness.Facts) liveness.Exit {
-	if !f.Process.Gone {
-		return liveness.Exit{}
-	}
+func (a *agent) exitOf(ctx context.Context) liveness.Exit {
 	if status, found := a.rec.Launch.Process.ZombieStatus(); found {
 		if status.Exited() {
 			return liveness.Exit{Code: new(status.ExitStatus())}

@@ -35,12 +35,16 @@ func (a *agent) observe(ctx context.Context) (f liveness.Facts, unfinished bool,
 	if f.Process.Gone || a.worthALook() {
 		a.look(ctx)
 	}
+	if f.Process.Gone && !a.pane.Dead && !a.ready() {
+		// tmux may have served that reading before it read the last words.
+		a.look(ctx)
+	}
 	f.Pane, f.Endpoint, f.Credentials = a.seen, a.places.Endpoint, signals.ModTime(a.places.Credentials)
 	if f.Pane.Unread > 0 {
 		activity, _ := a.rec.Launch.Process.Activity()
 		f.Process.Stopped, f.Process.CPU, f.Process.Starved = activity.Stopped, activity.CPU, proc.Starved()
 	}
-	unfinished, err = a.absorb(f.Process.Gone)
+	unfinished, err = a.absorb(ctx, false)
 	if now := a.now(); a.mind.SuspectsHang(now) {
 		f.Process.NoTools = a.noTools(now)
 	}

@@ -35,7 +35,7 @@ func (w *Watcher) respawn(ctx context.Context, name api.AgentName, request Respa
 		a.wake()
 	}()
 	r, err := a.await(ctx, func(r Report) bool {
-		return r.State == StateStopped || r.Brake.On() || r.PID != request.PID && (r.settled() || r.FailedStarts > 0)
+		return r.State == StateStopped || r.Brake.On() || r.PID != request.PID && (r.settled() || r.FailedStarts > 0 && r.Problem != "" || r.FailedStarts > 1)
 	})
 	switch {
 	case err != nil:

@@ -146,7 +146,7 @@ func (w *Watcher) command(name api.AgentName, spec record.Spec, env kinds.Env, s
 }
 
 func (a *agent) becameReady(now time.Time) error {
-	a.rec.Proven, a.rec.Problem = true, ""
+	a.rec.Proven, a.rec.Problem, a.exitedSilently = true, "", false
 	a.log.Info("ready", event.AgentReady.Field(), zap.Duration("after", now.Sub(a.mind.Run.StartedAt).Round(time.Millisecond)))
 	old := a.files.Session()
 	if a.mind.Run.Mode == liveness.Begin && a.unrecorded() {
@@ -166,12 +166,4 @@ func (a *agent) becameReady(now time.Time) error {
 		Agent: a.name(), Key: alert.SessionReplaced, Detail: transcript,
 		Reason: "the session could not go on, and a fresh one took its place; to get it back: " + back,
 	}, cmp.Or(string(a.rec.Session), a.rec.Launch.Tag)), a.files.SetSession(a.rec.Session))
-}
-
-// giveUpIfUnproven stops an agent that has never started as it was asked for:
-// the user who asked is waiting, and is told why.
-func (a *agent) giveUpIfUnproven() {
-	if !a.rec.Proven && a.awaited > 0 {
-		a.mind.Down = liveness.TakenDown
-	}
 }
