@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"rouse/daemon/api"
-	"rouse/watcher/e2e/rig"
 	"rouse/watcher/e2e/soak/check"
 )
 
@@ -18,14 +17,16 @@ var errOpen = errors.New("the job has not ended")
 type follower struct {
 	*Run
 	daemon api.Client
+	began  time.Time
 }
 
 // follow returns a job once it has ended, or the driver has given up.
 func (r *Run) follow(job check.Job) check.Job {
 	if job.Kind == check.Recurring {
+		job.Listed.Since = time.Now()
 		<-r.loaded.Done()
 	}
-	f := follower{r, api.NewClient(r.Home.DaemonSocket())}
+	f := follower{r, api.NewClient(r.Home.DaemonSocket()), time.Now()}
 	r.followers.Add(1)
 	defer r.followers.Add(-1)
 	defer f.daemon.Close()
@@ -75,13 +76,4 @@ func (f follower) endedRun(ctx context.Context, job *check.Job) (run api.Schedul
 	}
 	m, err := f.daemon.Message(ctx, api.MessageID(runs[0].Work), "")
 	return runs[0], m.Answer, err
-}
-
-// remove ends a recurring schedule, but not before a slot of it has run.
-func (f follower) remove(ctx context.Context, job *check.Job) error {
-	if !strings.Contains(rig.Read(f.Path(marksFile)), job.Token) {
-		return errOpen
-	}
-	_, err := f.daemon.RemoveSchedule(ctx, api.ScheduleID(job.ID))
-	return err
 }

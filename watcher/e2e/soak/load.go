@@ -56,7 +56,9 @@ func (r *Run) load() {
 		}
 	}
 	clock := r.newLane(r.Agents[0], "clock")
-	r.lanes.Go(func() { clock.carry(clock.recurring()) })
+	// The runs of the second outlast a slot.
+	r.lanes.Go(func() { clock.carry(clock.recurring(check.Period/4), clock.recurring(check.Period*3/2)) })
+	r.lanes.Go(r.pulse)
 }
 
 // repeat makes each kind of order in turn. The first burst has them all, so that no run lacks one.

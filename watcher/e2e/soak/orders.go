@@ -106,11 +106,3 @@ func (l *lane) commandSlot() order {
 	command := l.effect(&o, check.Effect{Mark: o.Token + "-slot"})
 	return o.with("", "--run", command)
 }
-
-func (l *lane) recurring() order {
-	const period = 2 * time.Second
-	o := l.newOrder(check.Recurring, "schedule", "add", "--cron", "@every "+period.String())
-	o.Period = period
-	command := l.effect(&o, check.Effect{Mark: o.Token + "-slot"})
-	return o.with("", "--run", command)
-}

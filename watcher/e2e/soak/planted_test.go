@@ -34,6 +34,10 @@ func TestCheckerCatchesFaultsPlantedInALiveRun(t *testing.T) {
 	step.carry(slot)
 	r.Output(r.Start(r.Command(r.Path(markProgram), slot.Effects[0].Mark))())
 
+	r.Await("a recurring schedule has run", func() bool { return len(r.executions()) > 0 })
+	again := r.executions()[0]
+	r.Output(r.Start(r.Command("/bin/sh", "-c", `printf %s "$1" >>"$2"`, "sh", fmt.Sprintln(again.Token, again.Task, time.Now().UnixNano()), r.Path(executionsFile)))())
+
 	killed := agent.Kill()
 	stray := r.NewPane("sleep", "3600").PID()
 
@@ -44,6 +48,7 @@ func TestCheckerCatchesFaultsPlantedInALiveRun(t *testing.T) {
 		{Kind: check.Disordered, What: "got message " + early.Token},
 		{Kind: check.Lost, What: "message " + swapped.Token},
 		{Kind: check.Doubled, What: slot.Effects[0].Mark},
+		{Kind: check.Doubled, What: "task " + again.Task},
 		{Kind: check.Killed, What: fmt.Sprintf("process %d of %s", killed, agent.Name)},
 		{Kind: check.Leaked, What: fmt.Sprintf("process %d,", stray)},
 	} {

@@ -20,9 +20,10 @@ import (
 
 // These lie outside rouse's home, so a full disk there costs no evidence.
 const (
-	startsFile  = "starts"
-	marksFile   = "marks"
-	markProgram = "mark"
+	startsFile     = "starts"
+	marksFile      = "marks"
+	executionsFile = "executions"
+	markProgram    = "mark"
 )
 
 var sessionArgument = regexp.MustCompile(`--(?:resume|session-id)[ =](\S+)`)
@@ -150,6 +151,7 @@ func (r *Run) gather() {
 		return !check.Leaks(*e)
 	})
 	e.Marks, _ = r.marks()
+	e.Executions = r.executions()
 	for agent, start := range r.newest() {
 		e.Conversations = append(e.Conversations, r.conversation(agent, start.Session))
 	}

@@ -37,6 +37,7 @@ type Report struct {
 	Messages, Results, Calls, Steps, Slots, Continuations, Children, Respawns int
 	// Excused counts the jobs that fell short in a way that the manual allows after the faults that hit them.
 	Excused int
+	Unrun   SlotTally
 	Faults  []FaultTally
 	Growth  []Growth
 }

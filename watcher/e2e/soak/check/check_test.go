@@ -14,9 +14,9 @@ func at(second int) time.Time { return time.Unix(1e9+int64(second), 0) }
 
 // The places of things in sound evidence.
 const (
-	firstMessage, secondMessage, task, workflow, messageSlot, commandSlot, recurring = 0, 1, 2, 3, 4, 5, 6
-	taskResult                                                                       = 2
-	mainPID, tmuxPID                                                                 = 100, 50
+	firstMessage, secondMessage, task, workflow, messageSlot = 0, 1, 2, 3, 4
+	taskResult                                               = 2
+	mainPID, tmuxPID                                         = 100, 50
 )
 
 func paste(frame, text string) Prompt {
@@ -34,9 +34,8 @@ func sound() Evidence {
 			{Kind: Workflow, Effects: []Effect{{Mark: "first"}, {Mark: "again", After: "first", Idempotent: true}}},
 			{Kind: MessageSlot},
 			{Kind: CommandSlot, Effects: []Effect{{Mark: "slot"}}},
-			{Kind: Recurring, Effects: []Effect{{Mark: "tick"}}, Period: 15 * time.Second},
 		},
-		Marks:   []string{"call", "first", "again", "slot", "tick", "tick"},
+		Marks:   []string{"call", "first", "again", "slot"},
 		Planned: []FaultKind{FullDisk},
 		Faults:  []Fault{{Kind: FullDisk, At: at(20), Until: at(25), Proof: "no space"}},
 		Starts: []Start{
@@ -108,7 +107,7 @@ func (e *Evidence) fail(job int, outcome string) {
 
 func TestSoundRunIsCounted(t *testing.T) {
 	report := Run(sound())
-	want := "2 messages, 1 tool calls, 2 results, 3 workflow steps, 4 schedule slots\n2 children, 0 respawns"
+	want := "2 messages, 1 tool calls, 2 results, 3 workflow steps, 2 schedule slots\n2 children, 0 respawns"
 	if summary := report.Summary(); len(report.Breaches) > 0 || !strings.HasPrefix(summary, want) || report.Faults[0].Recovery != 5*time.Second {
 		t.Errorf("%v\n%s", report.Breaches, summary)
 	}
@@ -155,7 +154,6 @@ func TestEachKindOfBreachIsFound(t *testing.T) {
 			"idempotent step, unhurt": func(e *Evidence) { e.Marks = append(e.Marks, "again") },
 			"slot":                    func(e *Evidence) { e.Marks = append(e.Marks, "slot") },
 			"slot of a message":       func(e *Evidence) { e.addPrompt(paste("new", e.Jobs[messageSlot].Prompt)) },
-			"recurring slot":          func(e *Evidence) { e.Marks = append(e.Marks, "tick", "tick") },
 		},
 		Disordered: {
 			"messages": func(e *Evidence) { e.swapPrompts(firstMessage) },

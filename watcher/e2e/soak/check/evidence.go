@@ -22,6 +22,9 @@ type Evidence struct {
 	Conversations []Conversation
 	// Marks are the side effects, in the order in which they were made.
 	Marks []string
+	// Executions are in the order in which they began, and so are Pulses.
+	Executions []Execution
+	Pulses     []Pulse
 
 	// Usage covers the stretch in which nothing kills rouse, and the rest after the drain.
 	Usage []Usage
@@ -53,15 +56,32 @@ type Job struct {
 	// Prompt begins with the job's Heading, and asks for its Answer.
 	Prompt  string
 	Effects []Effect
-	// Period is that of a recurring schedule.
-	Period time.Duration
 
 	SentAt time.Time
 	// The rest is what rouse said. EndedAt is zero if it never reported an end.
 	ID             string
 	EndedAt        time.Time
 	Outcome, Reply string
+	Listed         Listing
 }
+
+// Listing is what rouse said of a recurring schedule just before its removal.
+type Listing struct {
+	// Since is a time by which the schedule was stored, and At when the driver asked.
+	Since, At time.Time
+	// Runs has the oldest first.
+	Runs []api.ScheduledRun
+}
+
+// Execution is one run of a recurring schedule's command, as that command logged it.
+type Execution struct {
+	Token, Task string
+	// Until is zero if it did not get to its end.
+	At, Until time.Time
+}
+
+// Pulse is a time in which the driver had the daemon run a command from start to end.
+type Pulse struct{ At, Until time.Time }
 
 // Heading is the line by which a job's prompt is known.
 func (j Job) Heading() string { return "job " + j.Token }

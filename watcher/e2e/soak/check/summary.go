@@ -10,8 +10,9 @@ import (
 func (r Report) Summary() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%d messages, %d tool calls, %d results, %d workflow steps, %d schedule slots\n", r.Messages, r.Calls, r.Results, r.Steps, r.Slots)
-	fmt.Fprintf(&text, "%d children, %d respawns, %d continuations, %d jobs cut short as documented, %d breaches\n\n",
+	fmt.Fprintf(&text, "%d children, %d respawns, %d continuations, %d jobs cut short as documented, %d breaches\n",
 		r.Children, r.Respawns, r.Continuations, r.Excused, len(r.Breaches))
+	fmt.Fprintf(&text, "%d recurring slots skipped for a run that was going, %d merged into a late one\n\n", r.Unrun.Skipped, r.Unrun.Merged)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "fault\ttimes\tworst recovery\tsign of the last")
 	for _, f := range r.Faults {

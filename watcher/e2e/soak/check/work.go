@@ -21,6 +21,8 @@ func (j *judge) work() {
 		var missing []string
 		if job.EndedAt.IsZero() {
 			j.breach(Lost, "%s never ended", job)
+		} else if job.Kind == Recurring {
+			j.recurring(job)
 		}
 		if job.Prompt != "" {
 			missing = append(missing, j.turn(job)...)
@@ -127,8 +129,6 @@ func (j *judge) effect(job Job, effect Effect) (missing []string) {
 		}
 	case CommandSlot:
 		tally = &j.report.Slots
-	case Recurring:
-		tally, most = &j.report.Slots, int(job.EndedAt.Sub(job.SentAt)/job.Period)+1
 	default:
 	}
 	*tally += len(places)
