@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"rouse/watcher/e2e/model"
 	"rouse/watcher/e2e/rig"
 	"rouse/watcher/e2e/standin"
+	"rouse/watcher/internal/client"
 	"rouse/watcher/internal/record"
 )
 
@@ -54,6 +57,17 @@ func TestStuckDaemonHoldsUpNoRespawnAndNoNudge(t *testing.T) {
 	thaw()
 	equal(t, "the answer", s.AwaitMessage(id, api.Answered).Answer, "nudged")
 	framed(t, agent.Saw(standin.Prompted), id, id+".1")
+}
+
+func TestWatcherThatIsSlowToAnswerIsNotCalledDown(t *testing.T) {
+	r := world(t)
+	r.NewStandIn("main", standin.Faults{}).Up()
+	watcher := r.PID(home.Watcher)
+	r.Must(syscall.Kill(watcher, syscall.SIGSTOP))
+	status := r.Begin("", "status")
+	r.Never("the stopped watcher is ended", client.Glance+time.Second, func() bool { return !rig.Alive(watcher) })
+	r.Must(syscall.Kill(watcher, syscall.SIGCONT))
+	contains(t, "the status", r.Output(status()), fmt.Sprint("watcher: pid ", watcher))
 }
 
 func TestBacklogWithNoDaemonIsCappedAndKeepsTheMessagesAnswer(t *testing.T) {

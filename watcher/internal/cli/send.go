@@ -134,9 +134,13 @@ func (c call) noteWait(ctx context.Context, host api.HostName, to api.AgentName,
 	if host != "" {
 		return
 	}
-	r, err := client.Briefly(ctx, func(ctx context.Context) (supervise.Report, error) { return c.Watcher.Report(ctx, to) })
+	ctx, cancel := context.WithTimeout(ctx, client.Glance)
+	defer cancel()
+	r, err := c.Watcher.Report(ctx, to)
 	wait := r.Decision.Wait
 	switch {
+	case err != nil && ctx.Err() != nil:
+		c.Note("%s waits for the watcher, which is slow to answer", receipt.ID)
 	case err != nil:
 		c.Note("%s waits for the watcher, which is not running; `rouse up` starts it", receipt.ID)
 	case r.Turn != nil && r.Turn.ID == api.TurnID(receipt.ID):

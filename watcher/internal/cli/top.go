@@ -32,10 +32,15 @@ func topCommand() *cli.Command {
 			}
 			keys := &topKeys{self: self, series: client.NewKey()}
 			return top.Run(ctx, top.Home{
-				Snapshot: func() top.Snapshot { return c.snapshot(c.Status(ctx)) },
-				Detail:   func(about top.Subject, width int) string { return c.detail(ctx, about, width) },
-				Do:       keys.do,
-				Attach:   func(name api.AgentName) *exec.Cmd { return exec.Command(self, "attach", string(name)) },
+				Snapshot: func() top.Snapshot {
+					// A stuck process must not keep the rest of the view from being fresh.
+					glance, cancel := context.WithTimeout(ctx, client.Glance)
+					defer cancel()
+					return c.snapshot(c.Status(glance))
+				},
+				Detail: func(about top.Subject, width int) string { return c.detail(ctx, about, width) },
+				Do:     keys.do,
+				Attach: func(name api.AgentName) *exec.Cmd { return exec.Command(self, "attach", string(name)) },
 			})
 		}),
 	}

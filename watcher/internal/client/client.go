@@ -21,7 +21,10 @@ import (
 const (
 	ReadPatience  = 5 * time.Second
 	WritePatience = 30 * time.Second
-	// Glance bounds a question that a command can do without the answer to.
+	// Silence is how long one that runs may take before it is said to be down.
+	// One that does not run refuses at once.
+	Silence = 10 * time.Second
+	// Glance bounds a question that only adds a remark, or is about to be asked again.
 	Glance                = 2 * time.Second
 	forever time.Duration = math.MaxInt64
 )
@@ -116,7 +119,7 @@ func NewKey() string { return uuid.Must(uuid.NewV7()).String() }
 
 // Briefly asks what a command can do without.
 func Briefly[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, Glance)
+	ctx, cancel := context.WithTimeout(ctx, Silence)
 	defer cancel()
 	return request(ctx)
 }

@@ -84,6 +84,8 @@ func (a *agent) followSession(session kinds.Session) error {
 	a.log.Info("the agent moved to another session", zap.String("session", string(session)), zap.String("from", string(a.rec.Session)))
 	a.mind.Turns.Moved(a.now())
 	a.readSession(session)
+	// The daemon hears of a receipt in this session before the pass publishes.
+	a.amend(func(r *Report) { r.Session = session })
 	return a.files.SetSession(session)
 }
 
