@@ -46,6 +46,8 @@ func TestAdoptedClaudeIsResumedInAWindowOfItsOwnWhenItDies(t *testing.T) {
 	r := world(t)
 	c := startInShell(r, "MARK=kept claude --append-system-prompt brief --verbose 'my first prompt [[stall]]'")
 	r.Await("its turn is on disk", func() bool { return r.Transcript(c.Session).Mentions("my first prompt") })
+	// An Escape before the first token would leave the prompt in the box.
+	c.pane.AwaitText("↓ ")
 	contains(t, "the refusal", r.Try("up", "-d", "--dir", c.Dir, "--session", c.Session, "other").Stderr, "rouse adopt")
 	contains(t, "the refusal", r.Try("adopt", r.NewPane("dash").ID).Stderr, "no Claude Code")
 	contains(t, "the refusal", r.Try("adopt", "%999").Stderr, "cannot adopt pane %999")
@@ -54,6 +56,7 @@ func TestAdoptedClaudeIsResumedInAWindowOfItsOwnWhenItDies(t *testing.T) {
 	contains(t, "the refusal", r.Try("adopt", c.pane.ID, "again").Stderr, "supervised already")
 	status := c.Status()
 	equal(t, "its pid, session, directory and state", []any{status.PID, status.Session, status.Dir, status.State}, []any{c.PID, c.Session, c.Dir, "busy"})
+	r.Await("the daemon knows of the turn", func() bool { return lastPass(r).Facts.Order != nil })
 	r.Rouse("interrupt")
 	r.Await("the person's turn is over", func() bool { return c.Status().State == "idle" })
 	r.Kill(r.PID(home.Watcher))
@@ -78,7 +81,7 @@ func TestAdoptedClaudeIsResumedInAWindowOfItsOwnWhenItDies(t *testing.T) {
 
 func TestPasteThatAFrozenAdoptedClaudeNeverReadDoesNotReachTheShell(t *testing.T) {
 	r := world(t)
-	r.Configure("monitor: {watcher: {frozen_seconds: 2, paste_response_grace_seconds: 3}}")
+	r.Configure("monitor: {watcher: {frozen_seconds: 8, paste_response_grace_seconds: 8}}")
 	c := startInShell(r, "claude")
 	r.Rouse("adopt", c.pane.ID)
 	c.Ask("hello")

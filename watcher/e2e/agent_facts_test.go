@@ -44,7 +44,7 @@ func TestAgentResumesOnlyASessionWithATranscript(t *testing.T) {
 
 		equal(t, "--session-id after the first prompt", b.exitStatus("--session-id"), "1")
 		b.start("--resume")
-		equal(t, "the resumed session", b.status().SessionID, b.session)
+		equal(t, "the resumed session", b.awaitStatus("idle").SessionID, b.session)
 		equal(t, "the source of the start", b.awaitHook("SessionStart", 2).Source, "resume")
 		b.Kill(b.Pane.PID())
 
@@ -220,7 +220,7 @@ func TestClaudeShowsARefusedConnectionAndThenADimSuggestion(t *testing.T) {
 	equal(t, "category", hook.Error, "server_error")
 	contains(t, "text", hook.Answer, "ECONNREFUSED")
 	b.AwaitBox("Send a message to try again")
-	equal(t, "cursor column", b.Format("#{cursor_x}"), "2")
+	b.Await("the cursor is at the start of the box", func() bool { return b.Format("#{cursor_x}") == "2" })
 	styled := b.Tmux("capture-pane", "-p", "-e", "-t", b.ID)
 	equal(t, "the suggestion is dim", regexp.MustCompile(rig.PromptMark+`.*\x1b\[(0;)?2m.*a message to try again`).MatchString(styled), true)
 
@@ -256,8 +256,7 @@ func TestClaudeTakesEnterAsYesInAPermissionDialog(t *testing.T) {
 	b := newBare(t, rig.ClaudeProgram()).start("--session-id")
 	b.Submit("[[run " + rig.GuardedCommand + " approved]]")
 	b.AwaitText("Do you want to proceed?")
-	b.awaitStatus("waiting")
-	equal(t, "waiting for", b.status().WaitingFor, "permission prompt")
+	equal(t, "waiting for", b.awaitStatus("waiting").WaitingFor, "permission prompt")
 	_, boxShown := b.Box()
 	equal(t, "the input box shows", boxShown, false)
 	// A dialog ignores keys for its first moments.

@@ -53,9 +53,7 @@ func TestBadMessagesAreRefusedAndNeverStored(t *testing.T) {
 func TestFlagAfterTheTextNeverBecomesText(t *testing.T) {
 	r := world(t)
 	agent := r.NewStandIn("main", standin.Faults{}).Up()
-	if result := r.Try("send", "[[say worked]]", "--wait", "answered"); result.Code != 2 {
-		equal(t, "the output", r.Output(result), "worked")
-	}
+	equal(t, "the output", r.Rouse("send", "[[say worked]]", "--wait", "answered"), "worked")
 	equal(t, "exit code of an unknown flag", r.Try("send", "hello", "--wiat").Code, 2)
 	agent.Ask("last")
 	equal(t, "a flag reached the agent", strings.Contains(strings.Join(agent.Saw(standin.Prompted), ""), "--w"), false)

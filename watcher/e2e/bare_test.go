@@ -69,14 +69,21 @@ func (b *bare) exitStatus(how string) string {
 	return status
 }
 
-func (b *bare) status() (status struct{ SessionID, Status, WaitingFor string }) {
+type statusFile struct{ SessionID, Status, WaitingFor string }
+
+// status is zero while the file is being written.
+func (b *bare) status() (status statusFile) {
 	_ = json.Unmarshal([]byte(rig.Read(b.ClaudePath("sessions", b.Format("#{pane_pid}")+".json"))), &status)
 	return status
 }
 
-func (b *bare) awaitStatus(want string) {
+func (b *bare) awaitStatus(want string) (status statusFile) {
 	b.T.Helper()
-	b.Await("the status file says "+want, func() bool { return b.status().Status == want })
+	b.Await("the status file says "+want, func() bool {
+		status = b.status()
+		return status.Status == want
+	})
+	return status
 }
 
 func (b *bare) hooks() []hookPayload { return decodeLines[hookPayload](b.Path("hooks.log")) }

@@ -115,7 +115,7 @@ func TestCodexDelegatesWithLeaveToAChildWithItsPresentPermissions(t *testing.T) 
 	id := agent.Send(`[[tool ` + api.DelegateTool + ` {"prompt":"the errand"}]]`)
 	agent.Pane().AwaitText(`run tool "delegate"?`)
 	r.Await("it needs a person", func() bool { return agent.Status().State == "blocked" })
-	agent.Pane().Write("\r")
+	insist(r, "the call is allowed", func() { agent.Pane().Write("\r") }, func() bool { return r.Peek(id).State.Settled() })
 	r.AwaitMessage(id, api.Answered)
 	parent := agent.Status().Session
 	r.Await("the parent is given the result", func() bool {
@@ -136,15 +136,16 @@ func TestCodexTakesEachShapeOfPasteWhileAPersonWatches(t *testing.T) {
 	for _, size := range [][]string{{"120", "40"}, {"40", "14"}} {
 		r.Tmux("resize-window", "-t", agent.Pane().ID, "-x", size[0], "-y", size[1])
 		for _, text := range []string{"short 日本語\tone", strings.Repeat("tall\n", 100) + "end", strings.Repeat("folded é\t", 300) + "end"} {
-			equal(t, "the answer", agent.Ask(text+" [[run sleep 0.3]]"), "done")
-			contains(t, "the prompt", r.AwaitRequest(text).Messages.Prompt(), text)
+			id := agent.Send(text + " [[run sleep 0.3]]")
+			equal(t, "the answer", r.AwaitMessage(id, api.Answered).Answer, "done")
+			contains(t, "the prompt", r.AwaitRequest(string(id)).Messages.Prompt(), text)
 		}
 	}
 }
 
 func TestCodexIsRecoveredFromAFreezeAHangAndAFullContext(t *testing.T) {
 	r := world(t)
-	r.Configure("monitor: {watcher: {frozen_seconds: 2, turn_hung_seconds: 3, paste_response_grace_seconds: 5}}")
+	r.Configure("monitor: {watcher: {frozen_seconds: 8, turn_hung_seconds: 8, paste_response_grace_seconds: 8}}")
 	agent := r.NewCodex("main").UpTrusted()
 	equal(t, "the answer after a hang", agent.Ask("[[stall]] [[say one]]"), "one")
 

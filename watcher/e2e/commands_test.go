@@ -70,7 +70,11 @@ func TestInterruptEndsTheTurnAndTheNextGoesOutClean(t *testing.T) {
 	for _, text := range []string{"in the answer [[stall]]", "before the first token\nof several\nlines [[hold]]"} {
 		id := agent.Send(text, "--wait", "received")
 		r.AwaitRequest(string(id))
-		r.Rouse("interrupt")
+		// The command waits only so long, and says which came first.
+		if said := r.Rouse("interrupt"); said != "interrupted "+string(id) {
+			contains(t, "what interrupt says", said, string(id)+" is interrupted as soon as")
+			r.AwaitMessage(id, api.Interrupted)
+		}
 		equal(t, "state", r.Message(id).State, api.Interrupted)
 		ids = append(ids, id)
 	}

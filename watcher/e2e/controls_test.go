@@ -50,7 +50,11 @@ func TestEachResponseIsCountedOnceForTheAgentThatTheUserStarted(t *testing.T) {
 	counted("a tool call")
 	equal(t, "output tokens", tokensOf(r, agent.Name).Output, int64(1+len("two blocks, and so two lines")/4+1+len("done")/4))
 	agent.Ask(`[[tool Agent {"description":"d","prompt":"inner work","subagent_type":"general-purpose"}]]`)
-	r.AwaitRequest("inner work")
+	r.Await("the subagent has asked the model", func() bool {
+		return slices.ContainsFunc(asked(r), func(prompt string) bool {
+			return strings.Contains(prompt, "inner work") && !strings.Contains(prompt, "[[tool")
+		})
+	})
 	counted("a subagent")
 	r.Rouse("delegate", "--to", "main", "--wait", "child work")
 	r.Await("the child is gone", func() bool { return len(r.Status().Agents) == 1 })
@@ -133,9 +137,11 @@ func TestRespawnWaitsForIdleAndRunsTheNewVersion(t *testing.T) {
 	before := agent.Status()
 	agent.Pane().Write("a draft")
 	agent.Pane().AwaitBox("a draft")
-	late := r.Try("respawn", "--timeout", "2")
+	late := r.Try("respawn", "--timeout", shortLimit.String())
 	equal(t, "the exit code", late.Code, 124)
 	contains(t, "the error", late.Stderr, "draft")
+	requested := func() bool { return strings.Contains(r.Rouse("why"), "a respawn was asked for") }
+	r.Await("the request has lapsed", func() bool { return !requested() })
 	agent.Pane().Write("\x03")
 	agent.Pane().AwaitBox("")
 
@@ -144,9 +150,9 @@ func TestRespawnWaitsForIdleAndRunsTheNewVersion(t *testing.T) {
 	busy, next := agent.Send("busy", "--wait", "received"), agent.Send("next")
 	equal(t, "the pid after a request that lapsed", agent.PID(), before.PID)
 	r.Must(os.Remove(r.Path("path", "claude")))
-	r.Must(os.WriteFile(r.Path("path", "claude"), fmt.Appendf(nil, "#!/bin/sh\ntouch %s\nexec %s \"$@\"\n", r.Path("new-version"), rig.ClaudeProgram()), 0o700))
+	r.WriteProgram(r.Path("path", "claude"), fmt.Sprintf("#!/bin/sh\ntouch %s\nexec %s \"$@\"\n", r.Path("new-version"), rig.ClaudeProgram()))
 	respawned := r.Begin("", "respawn")
-	r.Await("the request waits", func() bool { return strings.Contains(r.Rouse("why"), "a respawn was asked for") })
+	r.Await("the request waits", requested)
 	close(release)
 	r.Output(respawned())
 	equal(t, "the new version ran", rig.Exists(r.Path("new-version")), true)
@@ -156,7 +162,8 @@ func TestRespawnWaitsForIdleAndRunsTheNewVersion(t *testing.T) {
 }
 
 func TestRollOutStopsAtTheFirstFailureAndKeepsItsSession(t *testing.T) {
-	s := supervise(t, settings{"backoff_seconds": "0.02", "backoff_max_seconds": "0.1"})
+	// Any faster, and the failed starts could push the requested one off the record.
+	s := supervise(t, settings{"backoff_seconds": "0.02", "backoff_max_seconds": "1"})
 	a, b, c := s.NewStandIn("a", standin.Faults{}).Up(), s.NewStandIn("b", standin.Faults{}).Up(), s.NewStandIn("c", standin.Faults{}).Up()
 	b.Ask("remember me")
 	pidA, session, pidC := a.PID(), b.Status().Session, c.PID()

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"flag"
 	"os"
 	"path/filepath"
@@ -78,7 +79,10 @@ func runPage(t *testing.T, r *rig.Rig, text string) []string {
 		}
 	}
 	path := strings.Join([]string{filepath.Dir(r.CLI), r.Path("path"), "/usr/bin", "/bin"}, ":")
-	result := r.Start(r.In(project).With("PATH="+path).Command(r.LookPath("bash"), "-c", script))()
+	// A page is many commands, and each may be slow.
+	ctx, cancel := context.WithTimeout(t.Context(), 4*rig.Patience)
+	defer cancel()
+	result := r.Start(r.In(project).With("PATH="+path).CommandContext(ctx, r.LookPath("bash"), "-c", script))()
 	if result.Code != 0 {
 		t.Fatalf("the last of these commands failed:\n%s\n%s", script, result.Stdout)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 const programs = `
-monitor: {watcher: {frozen_seconds: 1, turn_hung_seconds: 1, paste_response_grace_seconds: 1, unstick_window_seconds: 0.5, orchestrator_dead_threshold_seconds: 2}}
+monitor: {watcher: {frozen_seconds: 6, turn_hung_seconds: 6, paste_response_grace_seconds: 6, unstick_window_seconds: 0.5, orchestrator_dead_threshold_seconds: 7}}
 generic:
   bash:
     start: echo start $ROUSE_SESSION >> starts; PS1='ready> ' bash --norc
@@ -62,7 +62,7 @@ func TestASilentGenericAgentIsLeftToWorkAndAFrozenOneIsNot(t *testing.T) {
 	r := world(t)
 	agent := newGeneric(r, "bash")
 	pid := agent.PID()
-	id := agent.Send("sleep 5; read -r; read -rp 'sure (y/n) '; echo finished", "--wait", "received")
+	id := agent.Send("sleep 10; read -r; read -rp 'sure (y/n) '; echo finished", "--wait", "received")
 	agent.Pane().Write("typed ahead\r")
 	r.Await("it needs a person", func() bool { return agent.Status().State == "blocked" })
 	agent.Pane().Write("y\r")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"rouse/daemon/home"
@@ -32,5 +33,6 @@ func TestSendToAnAgentOnAnotherHost(t *testing.T) {
 	equal(t, "the answer", near.Rouse("send", "--to", "far/main", "--wait", "answered", "again"), agent.Ask("again"))
 	contains(t, "the message", near.Rouse("show", id), "far/main")
 	refused(t, near.Try("send", "--to", "far/other", "--wait", "answered", "hello"), `no agent named "other"`)
-	contains(t, "the fleet", near.Rouse("status", "--fleet"), "far/main  idle")
+	// A host that is slow to look leaves the state out.
+	near.Await("the fleet shows the agent", func() bool { return strings.Contains(near.Rouse("status", "--fleet"), "far/main  idle") })
 }

@@ -45,7 +45,7 @@ func (s *supervised) upWithTouchHooks(agent *rig.Agent) *rig.Agent {
 	for _, program := range []string{"rouse", "roused"} {
 		s.Must(os.Link(rig.Program(program), filepath.Join(bin, program)))
 	}
-	s.Must(os.WriteFile(filepath.Join(bin, "rouse-hook"), []byte(touchHook), 0o700))
+	s.WriteProgram(filepath.Join(bin, "rouse-hook"), touchHook)
 	s.Output(s.Start(s.Command(filepath.Join(bin, "rouse"), agent.UpArgs()...))())
 	return agent
 }
@@ -200,7 +200,11 @@ func TestTouchOfASignalFileCallsTheLadderOff(t *testing.T) {
 	s.awaitVerdict(agent, "healthy signal-past-paste")
 	equal(t, "the marker is left", rig.Exists(s.stateFile(agent, "unresponsive-since")), false)
 	pasted(10 * time.Minute)
-	s.leftAlone(time.Second, agent)
+	s.awaitSlowly("the older paste is judged", rig.Patience, func() bool {
+		anchor := lastPass(s.Rig).Files.Anchor
+		return !anchor.IsZero() && time.Since(anchor) >= 10*time.Minute
+	})
+	s.leftAlone(0, agent)
 }
 
 func TestIdleAgentIsJudgedAgainWithNoEvent(t *testing.T) {

@@ -36,6 +36,7 @@ func TestOutageIsRiddenOutWithOneAlert(t *testing.T) {
 			id, next := agent.Send("[[say finished]]"), agent.Send("next")
 			s.awaitVerdict(agent, "healthy "+test.gate)
 			s.leftAlone(pastEveryLimit, agent)
+			s.awaitPosts("raised " + string(test.key))
 			s.restart(home.Watcher)
 			s.leftAlone(time.Second, agent)
 			s.awaitPosts("raised " + string(test.key))
@@ -215,6 +216,7 @@ func TestLimitIsWaitedOutAcrossARestart(t *testing.T) {
 		s.awaitVerdict(agent, "healthy usage-limit")
 		agent.Set(standin.Faults{})
 	}
+	s.awaitPosts("raised usage-limit")
 	s.restart(home.Daemon)
 	s.restart(home.Watcher)
 	s.awaitVerdict(held, "healthy usage-limit")

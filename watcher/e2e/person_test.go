@@ -23,8 +23,9 @@ func TestDraftStaysAndTheMessageFollowsIt(t *testing.T) {
 
 	id := agent.Send("from rouse")
 	r.Never("the draft changes or the message goes out", activePeriod+overOnePass, func() bool {
-		box, _ := pane.Box()
-		return box != draft || r.Peek(id).State != api.Queued
+		// No box shows in the middle of a redraw.
+		box, shown := pane.Box()
+		return shown && box != draft || r.Peek(id).State != api.Queued
 	})
 	person.Type("ond")
 	pane.AwaitBox(draft + "ond")
@@ -154,8 +155,9 @@ func TestUpReturnsAtATrustDialogAndPressesNothing(t *testing.T) {
 	pane.AwaitText("trust")
 	// The rest of the screen may still be being drawn.
 	choice := func() string { return regexp.MustCompile("❯.*").FindString(pane.Screen()) }
-	r.Await("an option is selected", func() bool { return choice() != "" })
-	pid, selected, id := agent.PID(), choice(), agent.Send("hello")
+	var selected string
+	r.Await("an option is selected", func() bool { selected = choice(); return selected != "" })
+	pid, id := agent.PID(), agent.Send("hello")
 	r.Never("the dialog or the message moves", overOnePass, func() bool {
 		return choice() != selected || r.Peek(id).State != api.Queued
 	})
@@ -170,8 +172,11 @@ func TestPersonsEscapeInterruptsTheMessageForGood(t *testing.T) {
 			agent := r.NewClaude("main").Up()
 			stopped := agent.Send("stop me "+directive, "--wait", "received")
 			r.AwaitRequest("stop me")
-			if directive == longCall {
+			switch directive {
+			case longCall:
 				awaitCall(r, agent.Path("call.pid"))
+			case "[[stall]]":
+				agent.Pane().AwaitText("↓ ")
 			}
 			agent.Attach().Type("\x1b")
 			r.AwaitMessage(stopped, api.Interrupted)

@@ -20,6 +20,7 @@ import (
 	"rouse/watcher/e2e/model"
 	"rouse/watcher/e2e/poll"
 	"rouse/watcher/e2e/rig"
+	"rouse/watcher/internal/liveness"
 )
 
 // settings are config keys. Those outside monitor.watcher are written in full.
@@ -101,9 +102,17 @@ func (s *supervised) posted() []string {
 }
 
 // awaitPosts checks that the webhook has had just these, as in "raised auth-expired".
+// It returns once their sender has noted that, so that a kill repeats none.
 func (s *supervised) awaitPosts(want ...string) {
 	s.t.Helper()
 	s.Await(fmt.Sprintf("the webhook has had %q", want), func() bool { return len(s.posted()) >= len(want) })
+	s.Await("no post is under way", func() bool {
+		alerts, err := alert.Open(s.Home).Unarchived()
+		return err == nil && !slices.ContainsFunc(alerts, func(a alert.Alert) bool {
+			told := a.Told[alert.Webhook]
+			return told.Raised.Outcome == alert.Sending || told.Resolved.Outcome == alert.Sending
+		})
+	})
 	var got []string
 	for _, body := range s.posted() {
 		var post struct{ Event, Key string }
@@ -224,13 +233,29 @@ func (s *supervised) leftAlone(period time.Duration, agents ...*rig.Agent) {
 	}
 }
 
-// explains checks that `rouse why` says each of these.
+// lastPass returns what the watcher last decided on.
+func lastPass(r *rig.Rig) (pass struct {
+	Facts liveness.Facts
+	Files liveness.Files
+}) {
+	r.T.Helper()
+	r.Must(json.Unmarshal([]byte(r.Rouse("why", "--json")), &pass))
+	return pass
+}
+
+// explains waits until `rouse why` says all of these at once.
 func (s *supervised) explains(agent *rig.Agent, wants ...string) {
 	s.t.Helper()
-	why := s.Rouse("why", string(agent.Name))
-	for _, want := range wants {
-		contains(s.t, "rouse why", why, want)
-	}
+	var why string
+	defer func() {
+		if s.t.Failed() {
+			s.t.Log(why)
+		}
+	}()
+	s.awaitSlowly(fmt.Sprintf("rouse why says %q", wants), rig.Patience, func() bool {
+		why = s.Rouse("why", string(agent.Name))
+		return !slices.ContainsFunc(wants, func(want string) bool { return !strings.Contains(why, want) })
+	})
 }
 
 // restart kills the daemon or the watcher, and waits for the next one.

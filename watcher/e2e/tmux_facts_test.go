@@ -63,7 +63,7 @@ func TestTmuxSurvivesRespawnsOfPanesThatDieTalking(t *testing.T) {
 	users := r.NewPane("sh", "-c", "exec cat")
 	server := tmux.NewServer(users.Format("#{socket_path}"), "home", "rouse", tmux.Events{Output: func(tmux.PaneID) {}, Changed: func() {}})
 	defer server.Close()
-	ctx := r.Context()
+	ctx := t.Context()
 	shell := func(script string) tmux.Program { return tmux.Program{Argv: []string{"sh", "-c", script}, Env: "A=b"} }
 	pane, err := server.Open(ctx, "main", shell("exec cat"))
 	r.Must(err)

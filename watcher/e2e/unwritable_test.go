@@ -28,7 +28,7 @@ func TestWorkThatIsTypedOnlyOnceOutwaitsAPasteThatCannotBeRecorded(t *testing.T)
 				id = api.MessageID(scheduledRun(r, string(id)).Work)
 			}
 			r.Await("a paste has failed", func() bool { return strings.Contains(r.Peek(id).Reason, "could not be recorded") })
-			r.Must(os.RemoveAll(obstacle))
+			r.Must(os.Rename(obstacle, r.Path("obstacle")))
 			r.AwaitMessage(id, api.Answered)
 			equal(t, "the times that it was typed", len(agent.Saw(test.seen)), 1)
 		})

@@ -40,7 +40,8 @@ func eventsIn(r *rig.Rig, text string) (events []streamed) {
 func TestEventsAndMetricsTellOfARespawn(t *testing.T) {
 	r := world(t)
 	// The port is taken at first, which must not keep the watcher from its work.
-	squatter, err := net.Listen("tcp", "127.0.0.1:0")
+	// The kernel hands out none so low, so no other socket gets it once it is free.
+	squatter, err := net.Listen("tcp", "127.0.0.1:19464")
 	r.Must(err)
 	t.Cleanup(func() { _ = squatter.Close() })
 	r.Configure(fmt.Sprintf("metrics: {listen: %d}", squatter.Addr().(*net.TCPAddr).Port))
@@ -86,7 +87,8 @@ func TestEventsAndMetricsTellOfARespawn(t *testing.T) {
 			defer reply.Body.Close()
 			served, err = io.ReadAll(reply.Body)
 		}
-		return err == nil
+		// A scrape leaves out a process that is slow to answer.
+		return err == nil && !regexp.MustCompile(`(?m)^rouse_up\{.*\} 0$`).Match(served)
 	})
 	manual := rig.Read("../../docs/monitoring.md")
 	for _, text := range []string{string(served), r.Rouse("metrics")} {

@@ -35,14 +35,14 @@ func TestSuspendedSchedulesFireOnceOnResumeAndTheirRunsGoOn(t *testing.T) {
 func TestSuspendedWorkflowStartsNoStepAndItsChildDoesNotTimeOut(t *testing.T) {
 	w := serving(t, setup{})
 	starter := api.Starter{Agent: "a", Notify: true}
-	timed := w.flowFor(starter, "steps: {ask: {prompt: think, timeout: 1.5s}}")
+	timed := w.flowFor(starter, "steps: {ask: {prompt: think, timeout: 5s}}")
 	w.stepRuns(timed, "ask", 1)
 	w.suspend()
 	held := w.flowFor(starter, "steps: {later: {run: touch ran}}")
 	cancelled := w.flowFor(starter, "steps: {never: {run: touch ran}}")
 	w.crash()
 	w.start(setup{})
-	w.flowEnds(w.flow("steps: {clock: {run: sleep 1.6}}"), api.RunSucceeded)
+	w.flowEnds(w.flow("steps: {clock: {run: sleep 5.1}}"), api.RunSucceeded)
 	testkit.Equal(t, "a step ran", exists(w.home.Path("ran")), false)
 	testkit.Equal(t, "the child's step", testkit.Call(w.Step(w.ctx, timed, "ask")).OK(t).State, api.RunRunning)
 	testkit.Call(w.CancelWorkflow(w.ctx, cancelled)).OK(t)

@@ -39,7 +39,7 @@ func TestRunningTurnIsAdoptedAfterAPauseOrACrash(t *testing.T) {
 }
 
 func TestEndlessTasksShareOneWait(t *testing.T) {
-	const limit = 3 * time.Second
+	const limit = 8 * time.Second
 	w := serving(t, setup{SettleLimit: limit})
 	// A wait for each of these would outlast the test's patience.
 	cut := make([]api.TaskID, testkit.Patience/limit+1)
@@ -83,10 +83,7 @@ func TestSecondSignalExitsAtOnce(t *testing.T) {
 	id := w.run(endless("pid"))
 	child := w.child("pid")
 	w.signal(syscall.SIGTERM)
-	testkit.Until(t, "the checkpoint", func() bool {
-		_, err := w.RunTask(w.ctx, w.script("true"))
-		return err != nil
-	})
+	w.awaitCheckpoint()
 	w.signal(syscall.SIGTERM)
 	w.exitsWith(1, "second signal")
 	w.start(setup{})
@@ -105,7 +102,7 @@ func TestCheckpointThatDoesNotCommitEndsWithAnError(t *testing.T) {
 }
 
 func TestTenRestartRequestsGiveTenRepliesAndOneRestart(t *testing.T) {
-	w := serving(t, setup{}, supervised)
+	w := serving(t, setup{Quiet: 6 * time.Second}, supervised)
 	replies := make([]testkit.Result[api.RestartReply], 10)
 	var asking sync.WaitGroup
 	for i := range replies {
@@ -113,7 +110,7 @@ func TestTenRestartRequestsGiveTenRepliesAndOneRestart(t *testing.T) {
 	}
 	asking.Wait()
 	for _, reply := range replies {
-		testkit.Equal(t, "reply", reply.OK(t), api.RestartReply{Queued: true, QuietMs: 2500, Boot: 1})
+		testkit.Equal(t, "reply", reply.OK(t), api.RestartReply{Queued: true, QuietMs: 6000, Boot: 1})
 	}
 	testkit.Equal(t, "exit status", w.exit(), service.ExitRestart)
 	w.start(setup{})
@@ -164,9 +161,25 @@ func TestWatchdogIsFedOnlyWhileWritesGoThrough(t *testing.T) {
 	}
 	testkit.Equal(t, "supervised", w.health().Supervised, true)
 	w.write("hang", "")
-	testkit.Until(t, "the pings to stop", func() bool { return hear(time.Second) == "" })
-	w.signal(syscall.SIGTERM)
-	testkit.Equal(t, "notice", hear(testkit.Patience), "STOPPING=1")
+	testkit.Until(t, "a write to hang", func() bool {
+		// A full socket would hold the next check up.
+		hear(time.Millisecond)
+		return exists(w.home.Path("hang.met"))
+	})
+	pingsBefore := func(last string) (pings int) {
+		for notice := hear(testkit.Patience); notice != last; notice = hear(testkit.Patience) {
+			testkit.Equal(t, "notice", notice, "WATCHDOG=1")
+			pings++
+		}
+		return pings
+	}
+	go func() { _, _ = systemd.WriteTo([]byte("HUNG"), systemd.LocalAddr()) }()
+	pingsBefore("HUNG")
+	time.AfterFunc(time.Second, func() { w.signal(syscall.SIGTERM) })
+	// One check may have been past its write.
+	if pings := pingsBefore("STOPPING=1"); pings > 1 {
+		t.Errorf("%d pings came while a write hung", pings)
+	}
 }
 
 func TestTurnThatIsSlowToStartIsLogged(t *testing.T) {

@@ -149,7 +149,6 @@ func TestPauseParksAWorkflowAndAdmitsNoStep(t *testing.T) {
 	id := w.flow("steps: {a: {run: '" + untilGo + "; echo a >>ran'}, b: {needs: a, run: echo b >>ran}}")
 	w.stepRuns(id, "a", 1)
 	w.signal(syscall.SIGTERM)
-	w.awaitPause()
 	testkit.Until(t, "the checkpoint", func() bool {
 		_, err := w.RunWorkflow(w.ctx, w.flowRequest("steps: {a: {run: 'true'}}"))
 		return api.KindOf(err) == api.Unavailable
@@ -180,6 +179,7 @@ func TestResumeGetsThreeAttemptsWhichNoPauseSpends(t *testing.T) {
 	flow := w.flowEnds(id, api.RunFailed)
 	testkit.Equal(t, "reason", flow.Reason, "it was not resumed: the daemon crashed again after each of 3 attempts")
 	testkit.Equal(t, "attempts", flow.Steps[0].Attempts, pauses+4)
+	w.warns("fails, since it was not resumed")
 	testkit.Equal(t, "warnings", w.logged("got no further after its last resume"), 2)
 	testkit.Equal(t, "errors", w.logged("fails, since it was not resumed"), 1)
 }
@@ -228,7 +228,7 @@ func TestStepsKeepTheStartersEnvironmentInMemoryAndItsPathAndHomeOverAReboot(t *
 
 	run.Key = ""
 	w.flowEnds(testkit.Call(w.RunWorkflow(w.ctx, run)).OK(t).ID, api.RunSucceeded)
-	testkit.Equal(t, "files left in memory", len(testkit.Call(os.ReadDir(w.home.MemoryDir())).OK(t)), 0)
+	w.awaitEmpty(w.home.MemoryDir())
 	encoded := bytes.Trim(testkit.Call(run.Env.MarshalJSON()).OK(t), `"`)
 	testkit.Check(t, filepath.WalkDir(w.home.Dir, func(path string, _ fs.DirEntry, err error) error {
 		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte("hunter2")) || bytes.Contains(content, encoded) {

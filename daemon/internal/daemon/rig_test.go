@@ -32,7 +32,7 @@ type setup struct {
 	// DieAt kills the daemon at one side of a commit: 1 is just before the
 	// first, 2 just after it, 3 before the second.
 	DieAt int
-	// Commits hang while the file HangOn exists.
+	// Commits hang while the file HangOn exists, and make HangOn+".met" as they do.
 	HangOn string
 }
 
@@ -63,6 +63,7 @@ func TestMain(m *testing.M) {
 	}
 	options.Database.AroundCommit = func(commit func() error) error {
 		if exists(s.HangOn) {
+			_ = os.WriteFile(s.HangOn+".met", nil, 0o600)
 			<-time.After(time.Hour)
 		}
 		pass()
@@ -181,9 +182,13 @@ func (w *world) health() api.Health {
 	return testkit.Call(w.Health(w.ctx)).OK(w.t)
 }
 
-func (w *world) awaitPause() {
+// awaitCheckpoint returns once a pause admits no more work.
+func (w *world) awaitCheckpoint() {
 	w.t.Helper()
-	testkit.Until(w.t, "the pause", func() bool { return w.health().Pausing })
+	testkit.Until(w.t, "the checkpoint", func() bool {
+		_, err := w.RunTask(w.ctx, w.script("true"))
+		return api.KindOf(err) == api.Unavailable
+	})
 }
 
 func (w *world) send(text string) api.MessageID {
@@ -238,4 +243,10 @@ func (w *world) write(name, text string) {
 
 func (w *world) logged(words string) int {
 	return strings.Count(w.read("log/roused.log"), words)
+}
+
+// awaitEmpty is for a folder that is cleared just after a commit, which a reader may see first.
+func (w *world) awaitEmpty(dir string) {
+	w.t.Helper()
+	testkit.Until(w.t, dir+" to be empty", func() bool { return len(testkit.Call(os.ReadDir(dir)).OK(w.t)) == 0 })
 }

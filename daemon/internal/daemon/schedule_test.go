@@ -257,7 +257,7 @@ func TestPauseFiresNoSlot(t *testing.T) {
 	id := w.schedule(hourly, forAgent(api.WorkMessage))
 	task := w.run(untilGo + "; sleep 0.1")
 	w.signal(syscall.SIGTERM)
-	w.awaitPause()
+	w.awaitCheckpoint()
 	w.clock("01:00")
 	w.write("go", "")
 	w.exit()
@@ -295,7 +295,7 @@ func TestScheduleThatCouldNeverRunIsRefusedAndAKeyStoresOne(t *testing.T) {
 	w.clock("01:00")
 	w.awaitRuns(id, "01:00 succeeded")
 	testkit.Equal(t, "a repeat", testkit.Call(w.AddSchedule(w.ctx, add)).OK(t).ID, id)
-	testkit.Equal(t, "files left in memory", len(testkit.Call(os.ReadDir(w.home.MemoryDir())).OK(t)), 0)
+	w.awaitEmpty(w.home.MemoryDir())
 	add.Key = ""
 	testkit.Call(w.AddSchedule(w.ctx, add)).Fails(t, api.Invalid, "in the past")
 	testkit.Equal(t, "pruned", testkit.Call(w.Prune(w.ctx, time.Now().AddDate(100, 0, 0))).OK(t).ScheduledRuns, 1)

@@ -106,7 +106,7 @@ steps:
       printf '%s %s' "$ROUSE_STEP" "$TEXT"`), api.RunSucceeded)
 	testkit.Equal(t, "result", flow.Result, "use <"+hostile+">")
 	testkit.Equal(t, "it ran as code", exists(w.home.Path("pwned")), false)
-	testkit.Equal(t, "input files are left", exists(w.home.Path("workflows", string(flow.ID))), false)
+	testkit.Until(t, "the input files to go", func() bool { return !exists(w.home.Path("workflows", string(flow.ID))) })
 }
 
 func TestOutputThatCannotBePassedWholeFailsItsReader(t *testing.T) {

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"context"
 	"encoding/json"
 	"os/exec"
 	"strings"
@@ -26,7 +27,12 @@ func (r *Rig) LookPath(program string) string {
 
 // Command prepares a program to run in this shell. It is killed after Patience.
 func (r *Rig) Command(program string, args ...string) *exec.Cmd {
-	command := exec.CommandContext(r.Context(), program, args...)
+	return r.CommandContext(r.Context(), program, args...)
+}
+
+// CommandContext is Command for a program that is killed when ctx ends.
+func (r *Rig) CommandContext(ctx context.Context, program string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, program, args...)
 	command.Env, command.Dir, command.WaitDelay = r.Env, r.WorkDir, time.Second
 	command.SysProcAttr = &syscall.SysProcAttr{Credential: r.User}
 	return command

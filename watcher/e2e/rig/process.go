@@ -55,6 +55,11 @@ func (r *Rig) Run(program home.Program) int {
 	if program == home.Watcher {
 		args = []string{Program("rouse"), "watch"}
 	}
+	// What the last one had just forked holds its lock until the exec.
+	r.Await("the lock of "+string(program)+" is free", func() bool {
+		lock, err := r.Home.Lock(program)
+		return err == nil && lock.Unlock() == nil
+	})
 	output, err := os.OpenFile(r.Path(string(program)+"-output.log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	r.Must(err)
 	defer func() { _ = output.Close() }()

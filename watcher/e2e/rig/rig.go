@@ -148,6 +148,15 @@ func (r *Rig) Write(path, text string) {
 	r.Must(os.WriteFile(path, []byte(text), 0o600))
 }
 
+// WriteProgram writes a file that can be run at once. A fork in the middle would
+// hold it open for writing, and so make it busy.
+func (r *Rig) WriteProgram(path, text string) {
+	r.T.Helper()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	r.Must(os.WriteFile(path, []byte(text), 0o700))
+}
+
 // Read returns a file's text, or "" if there is no such file.
 func Read(path string) string {
 	text, _ := os.ReadFile(path)

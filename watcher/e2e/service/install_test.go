@@ -50,7 +50,7 @@ func TestInstallTakesOverFromServeAndUninstallLeavesTheAgents(t *testing.T) {
 	}
 	u.endTurn(open)
 
-	u.Write(u.Path("path", "loginctl"), "#!/bin/sh\necho \"$@\" > \"$HOME/loginctl\"\n")
+	u.WriteProgram(u.Path("path", "loginctl"), "#!/bin/sh\necho \"$@\" > \"$HOME/loginctl\"\n")
 	u.Must(os.Chmod(u.Path("path", "loginctl"), 0o755))
 	omits(t, u.Try("service", "install").Stderr, "linger")
 	says(t, rig.Read(u.Path("home", "loginctl")), "enable-linger "+account(u.uid))

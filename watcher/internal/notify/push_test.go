@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -82,26 +83,34 @@ func TestTheCommandGetsTheAlertAsDataOnly(t *testing.T) {
 	}
 }
 
-func TestAHungCommandIsEndedWithItsChildren(t *testing.T) {
+func TestAHungCommandIsEndedAtItsTimeLimit(t *testing.T) {
+	r := newRig(t)
+	r.cfg.Alerts.Command, r.cfg.Alerts.Timeout = "exec sleep 3600", 200*time.Millisecond
+	results, err := r.notifier().Test(t.Context())
+	r.check(err)
+	if results[0].Error != "no answer within 200ms" {
+		t.Fatalf("got %+v", results)
+	}
+}
+
+func TestACommandIsEndedWithItsChildren(t *testing.T) {
 	r := newRig(t)
 	pipe := filepath.Join(t.TempDir(), "pipe")
 	r.check(syscall.Mkfifo(pipe, 0o600))
-	r.cfg.Alerts.Command, r.cfg.Alerts.Timeout = config.Secret("sleep 100 >'"+pipe+"' & wait"), 2*time.Second
+	r.cfg.Alerts.Command, r.cfg.Alerts.Timeout = config.Secret("sleep 100 >'"+pipe+"' & wait"), time.Hour
+	ctx, cancel := context.WithCancel(t.Context())
 	gone := make(chan error)
-	go func() { // The pipe ends when the child does.
+	go func() { // The pipe opens when the child runs, and ends when it does.
 		f, err := os.Open(pipe)
-		if err == nil {
+		if cancel(); err == nil {
 			_, _ = io.Copy(io.Discard, f)
 			err = f.Close()
 		}
 		gone <- err
 	}()
-	results, err := r.notifier().Test(t.Context())
+	_, err := r.notifier().Test(ctx)
 	r.check(err)
 	r.check(receive(r, gone))
-	if results[0].Error != "no answer within 2s" {
-		t.Fatalf("got %+v", results)
-	}
 }
 
 func TestASlashAfterNtfysTopicIsLeftOut(t *testing.T) {

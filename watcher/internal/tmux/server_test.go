@@ -136,6 +136,10 @@ func TestAPaneIsReachedWhateverTheUserDoesWithIt(t *testing.T) {
 			_, err := r.Find(t.Context(), "a")
 			r.must(err)
 			r.tmux(change...)
+			if name == "moved window" || name == "joined pane" || name == "detached client" {
+				// Until then it may answer one request, and die in the next.
+				r.await("the control client has gone", r.client.ended)
+			}
 			r.reaches(pane, "in")
 			if name == "copy mode" && r.tmux("display", "-p", "-t", string(pane.ID), "#{pane_in_mode}") != "1" {
 				t.Error("the person was thrown out of copy mode")
