@@ -269,13 +269,16 @@ func (s Store) listSince(t time.Time, folders ...folder) ([]Alert, error) {
 func stamped(a Alert, seed string, oneOff bool) Alert {
 	sum := sha256.Sum256([]byte(string(a.Agent) + "/" + string(a.Key) + "/" + seed))
 	a.ID, a.OneOff = ID(hex.EncodeToString(sum[:8])), oneOff
-	a.Reason, a.Detail = cut(a.Reason, MaxReason), cut(a.Detail, MaxDetail)
+	a.Reason, a.Detail = StoredReason(a.Reason), cut(a.Detail, MaxDetail)
 	a.ResolvedAt, a.Told = time.Time{}, nil
 	if a.RaisedAt.IsZero() {
 		a.RaisedAt = time.Now()
 	}
 	return a
 }
+
+// StoredReason returns a reason as its record will hold it.
+func StoredReason(reason string) string { return cut(reason, MaxReason) }
 
 func cut(text string, limit int) string {
 	const mark = "…"

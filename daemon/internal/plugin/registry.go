@@ -98,7 +98,7 @@ func (r *Registry) Rebuild(context.Context) error {
 }
 
 func (r *Registry) reportBroken(names []string) error {
-	reason := "broken and skipped: " + strings.Join(names, ", ") + "; see `rouse plugin list`"
+	reason := alert.StoredReason("broken and skipped: " + strings.Join(names, ", ") + "; see `rouse plugin list`")
 	open, _ := r.alerts.Active()
 	if slices.ContainsFunc(open, func(a alert.Alert) bool { return a.Key == alert.PluginBroken && a.Reason == reason }) {
 		return nil
