@@ -33,7 +33,6 @@ import (
 	"rouse/daemon/internal/store"
 	"rouse/daemon/internal/tasks"
 	"rouse/daemon/internal/workflow"
-	"rouse/daemon/proc"
 	"rouse/daemon/service"
 )
 
@@ -164,7 +163,7 @@ func (d *daemon) routes() []server.Routes {
 func (d *daemon) serve(stop context.Context) error {
 	var listener net.Listener
 	if err := d.monitor.SlowSync("socket bind", func() (err error) {
-		listener, err = proc.Listen(d.home.DaemonSocket())
+		listener, err = d.options.Listen(d.home.DaemonSocket())
 		return err
 	}); err != nil {
 		return err

@@ -1,8 +1,11 @@
 package daemon
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -10,6 +13,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"rouse/daemon/api"
 	"rouse/daemon/internal/recovery"
 	"rouse/daemon/internal/testkit"
 )
@@ -35,6 +39,22 @@ func TestWavesGoFromTasksThroughWorkflowsAndResultsToPlatformTurns(t *testing.T)
 	testkit.Equal(t, "waves", after, map[recovery.Name][]recovery.Name{
 		"workflows": {"tasks", "agent tasks"}, "results": {"workflows"}, "turns": {"workflows"}, "platform turns": {"results", "turns"},
 	})
+}
+
+func TestSlowBindOfTheSocketIsRecorded(t *testing.T) {
+	t.Parallel()
+	const takes = 250 * time.Millisecond
+	w := newWorld(t)
+	testkit.Check(t, w.home.Create())
+	d := testkit.Call(boot(w.home, zap.NewNop(), Options{Listen: func(string) (net.Listener, error) {
+		<-time.After(takes)
+		return nil, syscall.EIO
+	}}.withDefaults())).OK(t)
+	defer d.db.Close()
+	testkit.Equal(t, "the bind's error is passed on", errors.Is(d.serve(t.Context()), syscall.EIO), true)
+	testkit.Equal(t, "the bind is among the slow intervals", slices.ContainsFunc(d.monitor.Recent(), func(i api.Interval) bool {
+		return i.Label == "socket bind" && i.Ms >= takes.Milliseconds()
+	}), true)
 }
 
 func TestDispatchLoopThatRanLateSaysSo(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"runtime"
@@ -16,12 +17,15 @@ import (
 
 	"rouse/daemon/home"
 	"rouse/daemon/internal/db"
+	"rouse/daemon/proc"
 	"rouse/daemon/service"
 )
 
 // Options are left zero outside tests.
 type Options struct {
 	Database db.Options
+	// Listen binds the socket.
+	Listen func(path string) (net.Listener, error)
 	// Quiet is the window of a requested restart.
 	Quiet time.Duration
 	// CheckpointLimit and SettleLimit bound the pause.
@@ -56,6 +60,9 @@ func (o Options) withDefaults() Options {
 	o.Recheck = cmp.Or(o.Recheck, 15*time.Second)
 	o.PlatformPatience = cmp.Or(o.PlatformPatience, 30*time.Second)
 	o.PlatformRetry = cmp.Or(o.PlatformRetry, time.Second)
+	if o.Listen == nil {
+		o.Listen = proc.Listen
+	}
 	if o.Now == nil {
 		o.Now = time.Now
 	}
