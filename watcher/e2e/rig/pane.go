@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/creack/pty"
 )
@@ -82,10 +83,26 @@ func (p Pane) AwaitBox(text string) {
 	})
 }
 
+var pasteFlags atomic.Pointer[string]
+
+// rawPaste returns the flags that paste a buffer as it is, and delete it. From 3.7
+// on that takes -S, which earlier versions refuse. All worlds run the same tmux.
+func (r *Rig) rawPaste() string {
+	r.T.Helper()
+	if pasteFlags.Load() == nil {
+		flags := "-dr"
+		if strings.Contains(r.Tmux("list-commands", "paste-buffer"), "S") {
+			flags += "S"
+		}
+		pasteFlags.Store(&flags)
+	}
+	return *pasteFlags.Load()
+}
+
 // Write puts bytes on the pane's terminal, as they are, with one tmux command.
 func (p Pane) Write(raw string) {
 	p.r.T.Helper()
-	command := p.r.Command("tmux", "load-buffer", "-b", p.ID, "-", ";", "paste-buffer", "-d", "-r", "-b", p.ID, "-t", p.ID)
+	command := p.r.Command("tmux", "load-buffer", "-b", p.ID, "-", ";", "paste-buffer", p.r.rawPaste(), "-b", p.ID, "-t", p.ID)
 	command.Stdin = strings.NewReader(raw)
 	p.r.Output(p.r.Start(command)())
 }
