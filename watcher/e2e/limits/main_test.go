@@ -27,6 +27,11 @@ type allowance struct{ bytes, cpuSeconds uint64 }
 
 var usual = allowance{768 * miB, 20}
 
+// script runs a program within the allowance.
+func (a allowance) script(program string) string {
+	return fmt.Sprintf("#!/bin/sh\nulimit -d %d && ulimit -t %d && exec %s \"$@\"\n", a.bytes/kiB, a.cpuSeconds, program)
+}
+
 func TestMain(m *testing.M) { os.Exit(rig.Isolate(m.Run)) }
 
 // world is a shell whose rouse is capped, with all that it starts.
@@ -44,7 +49,7 @@ func shell(t *testing.T, most allowance) world {
 	w.CLI, w.daemon = w.Path("capped"), api.NewClient(w.Home.DaemonSocket())
 	// A copy is written by a process of its own. A file that this one had open for
 	// writing could be "busy" in a parallel test's fork.
-	w.Write(w.Path("script"), fmt.Sprintf("#!/bin/sh\nulimit -d %d && ulimit -t %d && exec %s \"$@\"\n", most.bytes/kiB, most.cpuSeconds, rig.Program("rouse")))
+	w.Write(w.Path("script"), most.script(rig.Program("rouse")))
 	w.Output(w.Start(w.Command("install", w.Path("script"), w.CLI))())
 	w.main = w.NewStandIn("main", standin.Faults{})
 	return w

@@ -130,11 +130,10 @@ func TestHookPayloadHas64MiB(t *testing.T) {
 	equal(t, "the calls", len(answered.Calls), 2)
 }
 
-// generic is a world whose agent is a shell with no bracketed paste.
-func generic(t *testing.T) world {
-	t.Helper()
-	w := shell(t, usual)
-	w.Configure(`
+// generic starts main as a shell with no bracketed paste.
+func (w world) generic(settings string) world {
+	w.t.Helper()
+	w.Configure(settings + `
 generic:
   loop:
     start: while printf 'say> '; read -r line; do eval "$line"; done
@@ -146,7 +145,7 @@ generic:
 }
 
 func TestLineForAGenericAgentHas4095Bytes(t *testing.T) {
-	w := generic(t)
+	w := shell(t, usual).generic("")
 	const head, tail = "echo >kept ", `; touch "$ROUSE_HEARTBEAT"`
 	line := func(size int) string { return head + strings.Repeat("x", size-len(head+tail)) + tail }
 	equal(t, "whether the reason names the cause", strings.Contains(w.AwaitMessage(w.main.Send(line(4096)), api.Failed).Reason, "bracketed_paste"), true)
@@ -156,7 +155,7 @@ func TestLineForAGenericAgentHas4095Bytes(t *testing.T) {
 }
 
 func TestAnswerIsKeptUpToOneMiBAndSaysWhereItWasCut(t *testing.T) {
-	w := generic(t)
+	w := shell(t, usual).generic("")
 	answer := func(text string) string {
 		w.Write(w.main.Path("answer"), text)
 		return w.main.Ask(rig.Program("rouse-hook") + " Stop <answer")
