@@ -28,6 +28,8 @@ type Error struct {
 	Message string    `json:"message"`
 	// Unanswered is set by the client when this is no reply of the server's.
 	Unanswered bool `json:"-"`
+	// Frozen is set instead when the client gave up on a server that does not run.
+	Frozen *Frozen `json:"-"`
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -24,13 +24,14 @@ type None struct{}
 
 // Socket speaks HTTP and JSON to one of rouse's unix sockets.
 type Socket struct {
-	peer      string
-	transport *http.Transport
+	peer, path string
+	transport  *http.Transport
+	wary       *Wariness
 }
 
 // NewSocket returns a Socket for path. Errors call the other end peer.
 func NewSocket(peer, path string) Socket {
-	return Socket{peer: peer, transport: &http.Transport{
+	return Socket{peer: peer, path: path, transport: &http.Transport{
 		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return proc.Dial(ctx, path) },
 		MaxIdleConnsPerHost: 64,
 		// A burst would leave both ends holding all those connections for good.
@@ -44,6 +45,11 @@ func (s Socket) Close() { s.transport.CloseIdleConnections() }
 
 // Call makes one request and decodes its reply.
 func Call[Out, In any](ctx context.Context, s Socket, method, path string, in In) (Out, error) {
+	if s.wary != nil {
+		var done func()
+		ctx, done = s.guard(ctx, method)
+		defer done()
+	}
 	var out Out
 	body, err := open(ctx, s, method, path, in)
 	if err != nil {
@@ -89,6 +95,9 @@ func open[In any](ctx context.Context, s Socket, method, path string, in In) (io
 }
 
 func (s Socket) unreachable(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); FrozenOf(cause) != nil {
+		return cause
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

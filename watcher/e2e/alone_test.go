@@ -48,10 +48,11 @@ func TestWatcherAloneRespawnsHoldsAlertsAndNudges(t *testing.T) {
 
 func TestStuckDaemonHoldsUpNoRespawnAndNoNudge(t *testing.T) {
 	s := supervise(t)
+	daemon := s.Run(home.Daemon)
 	agent := s.NewStandIn("main", standin.Faults{}).Up()
 	id := agent.Send("[[stall]] [[say nudged]]", "--wait", "received")
 	pid := agent.PID()
-	thaw := s.Freeze(s.PID(home.Daemon))
+	thaw := s.Freeze(daemon)
 	s.Kill(pid)
 	agent.AwaitEvents(standin.Answered, 1)
 	thaw()

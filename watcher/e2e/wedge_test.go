@@ -184,9 +184,10 @@ func TestTimeThatTheWatcherWasStoppedIsChargedToNoAgent(t *testing.T) {
 		"frozen_seconds": limit.String(), "turn_hung_seconds": limit.String(), "paste_response_grace_seconds": "20",
 		"unstick_window_seconds": "3", "orchestrator_dead_threshold_seconds": limit.String(),
 	})
+	// With no supervisor, which would replace it.
+	watcher := s.Run(home.Watcher)
 	deaf, spinning := s.NewStandIn("deaf", standin.Faults{}).Up(), s.NewStandIn("spinning", standin.Faults{Spin: true}).Up()
 	slow := s.NewStandIn("slow", standin.Faults{IgnoreEnter: time.Hour}).Up()
-	watcher := s.PID(home.Watcher)
 	deaf.Set(standin.Faults{Frozen: true})
 	agents, ids := []*rig.Agent{deaf, spinning, slow}, []api.MessageID{deaf.Send("work"), spinning.Send("work"), slow.Send("work")}
 	s.awaitLogged(deaf, "waiting frozen")

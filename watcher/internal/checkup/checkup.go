@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"rouse/daemon/alert"
+	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
 	"rouse/watcher/internal/client"
@@ -78,14 +79,14 @@ func Facts(ctx context.Context, c client.Client, full bool) doctor.Facts {
 
 func processFacts(ctx context.Context, c client.Client, f *doctor.Facts) supervise.Overview {
 	// A socket's mtime is when it was bound, just after the config was read.
-	process := func(p home.Program, socket string, pid int, version string) doctor.Process {
-		return doctor.Process{PID: pid, Version: version, StartedAt: signals.ModTime(socket), LastError: timeline.LastError(c.Home, p)}
+	process := func(p home.Program, socket string, pid int, version string, frozen *api.Frozen) doctor.Process {
+		return doctor.Process{PID: pid, Version: version, Frozen: frozen, StartedAt: signals.ModTime(socket), LastError: timeline.LastError(c.Home, p)}
 	}
-	health, overview := patiently(ctx, c.Daemon.Health), patiently(ctx, c.Watcher.Overview)
-	f.Daemon = process(home.Daemon, c.Home.DaemonSocket(), health.PID, health.Version)
-	f.Watcher = process(home.Watcher, c.Home.WatcherSocket(), overview.PID, overview.Version)
+	health, daemonFrozen := patiently(ctx, c.Daemon.Health)
+	overview, watcherFrozen := patiently(ctx, c.Watcher.Overview)
+	f.Daemon = process(home.Daemon, c.Home.DaemonSocket(), health.PID, health.Version, daemonFrozen)
+	f.Watcher = process(home.Watcher, c.Home.WatcherSocket(), overview.PID, overview.Version, watcherFrozen)
 	f.WatcherStale, f.MetricsProblem = time.Since(signals.ModTime(c.Home.WatcherHeartbeat())) > home.HeartbeatStale, overview.MetricsProblem
-
 	return overview
 }
 
@@ -105,11 +106,11 @@ func databaseFacts(ctx context.Context, c client.Client, served, full bool) doct
 }
 
 // patiently gives a process long enough that a busy host is not taken for a fault.
-func patiently[T any](ctx context.Context, request func(context.Context) (T, error)) T {
-	ctx, cancel := context.WithTimeout(ctx, 2*client.ReadPatience)
+func patiently[T any](ctx context.Context, request func(context.Context) (T, error)) (T, *api.Frozen) {
+	ctx, cancel := context.WithTimeout(api.Impatient(ctx), 2*client.ReadPatience)
 	defer cancel()
-	reply, _ := request(ctx)
-	return reply
+	reply, err := request(ctx)
+	return reply, api.FrozenOf(err)
 }
 
 func agentFacts(h home.Home, a *doctor.Agent, afterReboot kinds.Env) {

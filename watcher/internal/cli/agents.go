@@ -1,6 +1,11 @@
 package cli
 
 import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
 	"rouse/daemon/api"
 )
 
@@ -37,6 +42,34 @@ func (c call) namedOrAll() ([]api.AgentName, error) {
 		return nil, err
 	}
 	return []api.AgentName{name}, c.MustExist(name)
+}
+
+// forEach does something to several agents at once, then prints how each now stands.
+// A failure stops none of the others, unless each would only wait as long for it.
+func (c call) forEach(ctx context.Context, names []api.AgentName, do func(context.Context, api.AgentName) (string, error)) error {
+	lines, errs := make([]string, len(names)), make([]error, len(names))
+	all, ctx := errgroup.WithContext(ctx)
+	all.SetLimit(16)
+	for i, name := range names {
+		all.Go(func() error {
+			if err := ctx.Err(); errors.Is(err, context.Canceled) {
+				return err
+			}
+			line, err := do(ctx, name)
+			if api.FrozenOf(err) != nil || errors.Is(err, context.Canceled) {
+				return err
+			}
+			lines[i], errs[i] = line, err
+			return nil
+		})
+	}
+	frozen := all.Wait()
+	for i, name := range names {
+		if errs[i] == nil && lines[i] != "" {
+			c.printf("%s %s\n", name, lines[i])
+		}
+	}
+	return errors.Join(append(errs, frozen)...)
 }
 
 // byTo hands the agent of --to to one of the client's ways to settle on one.

@@ -22,11 +22,11 @@ func attachCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			r, _, err := c.Report(ctx, name)
+			r, err := c.Report(ctx, name)
 			if err != nil {
 				return err
 			}
-			return c.attach(r)
+			return c.attach(r.Report)
 		}),
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sync/errgroup"
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
@@ -33,19 +32,8 @@ func down(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	var stops errgroup.Group
-	stops.SetLimit(16)
-	for _, name := range names {
-		stops.Go(func() error { return c.stop(ctx, name) })
-	}
-	if err := stops.Wait(); err != nil {
+	if err := c.forEach(ctx, names, c.stop); err != nil || !c.Bool("quit") {
 		return err
-	}
-	for _, name := range names {
-		c.printf("%s is stopped; its queue is kept\n", name)
-	}
-	if !c.Bool("quit") {
-		return nil
 	}
 	return keeper.Quit(ctx, c.Client)
 }
@@ -57,8 +45,8 @@ func (c call) agentsToStop() ([]api.AgentName, error) {
 	return c.namedOrAll()
 }
 
-func (c call) stop(ctx context.Context, name api.AgentName) error {
-	return c.withWatcher(ctx, func() (supervise.Report, error) { return c.Watcher.Down(ctx, name) },
+func (c call) stop(ctx context.Context, name api.AgentName) (string, error) {
+	return "is stopped; its queue is kept", c.withWatcher(ctx, func() (supervise.Report, error) { return c.Watcher.Down(ctx, name) },
 		func(w *supervise.Watcher) error { return w.Down(ctx, name) })
 }
 

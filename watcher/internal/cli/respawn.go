@@ -73,7 +73,7 @@ func (c call) respawnOne(ctx context.Context, name api.AgentName) error {
 }
 
 func (c call) respawnTimedOut(ctx context.Context, before supervise.Report) error {
-	if now, _, _ := c.Report(ctx, before.Name); now.PID == before.PID {
+	if now, _ := c.Report(ctx, before.Name); now.PID == before.PID {
 		return fmt.Errorf("%w waiting for %s, so agent %q was not respawned", client.ErrTimeout, cmp.Or(now.RespawnWait, liveness.WaitTurn), before.Name)
 	}
 	return fmt.Errorf("%w while agent %[2]q was starting again, which goes on: see `rouse why %[2]s`", client.ErrTimeout, before.Name)

@@ -57,6 +57,8 @@ func removeSandboxes(ctx context.Context, c call) error {
 		})
 		if err = errors.Join(err, removeErr); removeErr == nil {
 			c.printf("removed the sandbox of %s\n", id)
+		} else if api.KindOf(removeErr) == api.Unavailable {
+			break
 		}
 	}
 	return err

@@ -134,13 +134,17 @@ func (c call) noteWait(ctx context.Context, host api.HostName, to api.AgentName,
 	if host != "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, client.Glance)
+	ctx, cancel := context.WithTimeout(api.Impatient(ctx), client.Glance)
 	defer cancel()
 	r, err := c.Watcher.Report(ctx, to)
 	wait := r.Decision.Wait
 	switch {
+	case api.FrozenOf(err) != nil:
+		c.Note("%s waits, since %v", receipt.ID, err)
 	case err != nil && ctx.Err() != nil:
 		c.Note("%s waits for the watcher, which is slow to answer", receipt.ID)
+	case api.KindOf(err) == api.NotFound:
+		c.Note("%[1]s waits: the watcher does not know %[2]s; `rouse up %[2]s` starts it", receipt.ID, to)
 	case err != nil:
 		c.Note("%s waits for the watcher, which is not running; `rouse up` starts it", receipt.ID)
 	case r.Turn != nil && r.Turn.ID == api.TurnID(receipt.ID):

@@ -54,6 +54,13 @@ func (c call) printStatus(s client.Status) error {
 	if s.Watcher != nil {
 		watcher = fmt.Sprint("pid ", s.Watcher.PID)
 	}
+	var frozen []string
+	if f := s.DaemonFrozen; f != nil {
+		daemon, frozen = "frozen", append(frozen, f.String())
+	}
+	if f := s.WatcherFrozen; f != nil {
+		watcher, frozen = "frozen", append(frozen, f.String())
+	}
 	if s.WatcherStale {
 		watcher += fmt.Sprintf(", its heartbeat is stale (%s old)", explain.Span(time.Since(s.WatcherHeartbeat)))
 	}
@@ -63,7 +70,7 @@ func (c call) printStatus(s client.Status) error {
 		alerts = append(alerts, fmt.Sprintf("alert %s: %s", strings.TrimSpace(string(a.Key)+" "+string(a.Agent)), a.Reason))
 	}
 	if len(s.Agents) == 0 {
-		c.hang("", strings.Join(append([]string{client.ErrNoAgents.Error()}, alerts...), "\n"))
+		c.hang("", strings.Join(slices.Concat([]string{client.ErrNoAgents.Error()}, alerts, frozen), "\n"))
 		return nil
 	}
 	number := func(n *int) string {
@@ -85,8 +92,8 @@ func (c call) printStatus(s client.Status) error {
 			remarks = append(remarks, fmt.Sprintf("%s: %s", a.Name, a.Problem))
 		}
 	}
-	remarks = append(remarks, alerts...)
-	if s.Daemon == nil || s.Watcher == nil {
+	remarks = slices.Concat(remarks, alerts, frozen)
+	if s.Daemon == nil && s.DaemonFrozen == nil || s.Watcher == nil && s.WatcherFrozen == nil {
 		remarks = append(remarks, "`rouse up` starts what is down.")
 	}
 	if wide := 100; c.width > 0 && c.width < wide {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sync/errgroup"
 
 	"rouse/daemon/api"
 	"rouse/daemon/brake"
@@ -39,24 +39,13 @@ func (c call) moveBrakes(ctx context.Context, move func(brake.Brake) (bool, erro
 	if err != nil {
 		return err
 	}
-	moved, lines, errs := make([]bool, len(names)), make([]string, len(names)), make([]error, len(names))
-	for i, name := range names {
-		moved[i], errs[i] = move(brake.Of(c.Home, name))
-	}
-	var waits errgroup.Group
-	waits.SetLimit(16)
-	for i, name := range names {
-		if errs[i] == nil {
-			waits.Go(func() error { lines[i], errs[i] = await(ctx, name, moved[i]); return nil })
-		}
-	}
-	err = waits.Wait()
-	for i, name := range names {
-		if errs[i] == nil {
-			c.printf("%s %s\n", name, lines[i])
-		}
-	}
-	return errors.Join(errors.Join(errs...), err)
+	moved := map[api.AgentName]bool{}
+	names = slices.DeleteFunc(names, func(name api.AgentName) bool {
+		changed, moveErr := move(brake.Of(c.Home, name))
+		moved[name], err = changed, errors.Join(err, moveErr)
+		return moveErr != nil
+	})
+	return errors.Join(err, c.forEach(ctx, names, func(ctx context.Context, name api.AgentName) (string, error) { return await(ctx, name, moved[name]) }))
 }
 
 func (c call) awaitSuspended(ctx context.Context, name api.AgentName, _ bool) (string, error) {
@@ -73,6 +62,8 @@ func (c call) awaitResumed(ctx context.Context, name api.AgentName, moved bool) 
 		return "was not suspended", nil
 	}
 	switch r, err := c.Watcher.HeedBrake(ctx, name); {
+	case api.FrozenOf(err) != nil:
+		return "", fmt.Errorf("%s is marked as resumed, but %w", name, err)
 	case api.KindOf(err) == api.Unavailable || err == nil && r.State == supervise.StateStopped:
 		return fmt.Sprintf("is resumed, and goes on after `rouse up %s`", name), nil
 	case err != nil:

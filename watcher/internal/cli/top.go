@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -48,8 +49,10 @@ func topCommand() *cli.Command {
 
 func (c call) snapshot(s client.Status, err error) top.Snapshot {
 	view := top.Snapshot{At: time.Now(), DaemonDown: s.Daemon == nil, WatcherDown: s.Watcher == nil, WatcherStale: s.WatcherStale}
-	if err != nil {
+	if frozen := cmp.Or(s.DaemonFrozen, s.WatcherFrozen); err != nil {
 		view.Problem = err.Error()
+	} else if frozen != nil {
+		view.Problem = frozen.String()
 	}
 	for _, a := range s.Agents {
 		a.Report.Spec.Dir = c.short(a.Dir)
@@ -62,7 +65,7 @@ func (c call) snapshot(s client.Status, err error) top.Snapshot {
 }
 
 func (c call) detail(ctx context.Context, about top.Subject, width int) string {
-	r, watched, err := c.Report(ctx, about.Agent)
+	r, err := c.Report(ctx, about.Agent)
 	switch {
 	case err != nil:
 		return err.Error()
@@ -70,9 +73,9 @@ func (c call) detail(ctx context.Context, about top.Subject, width int) string {
 		var text strings.Builder
 		c.out, c.width = &output{to: &text}, width
 		c.Note = func(format string, args ...any) { say(&text, fmt.Sprintf(format, args...)) }
-		c.printReasons(c.reasons(ctx, r, watched), r.Screen)
+		c.printReasons(c.reasons(ctx, r), r.Screen)
 		return text.String()
-	case !watched && r.Pane != "":
+	case !r.Watched && r.Pane != "":
 		screen, _ := tmux.Peek(ctx, r.Spec.Socket, r.Pane)
 		return screen
 	}

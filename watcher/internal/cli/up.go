@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
 	"rouse/daemon/api"
@@ -125,7 +126,7 @@ func (c call) upRequest() (api.AgentName, supervise.Up, error) {
 	case c.IsSet("dir") || !old.Proven && old.State.Down != "" || spec.Dir == "":
 		spec.Dir = dir
 	case !client.Within(dir, spec.Dir):
-		return "", supervise.Up{}, fmt.Errorf("agent %[1]q is in use in %[2]s: run `rouse up NAME` for another agent here, or `rouse up --dir %[2]s %[1]s` for that one", name, spec.Dir)
+		return "", supervise.Up{}, fmt.Errorf("agent %[1]q is in use in %[2]s: run `rouse up NAME` for another agent here, or `rouse up --dir %[3]s %[1]s` for that one", name, spec.Dir, shellescape.Quote(spec.Dir))
 	}
 	if spec, err = c.complete(spec); err != nil {
 		return "", supervise.Up{}, err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -51,14 +52,14 @@ func why(ctx context.Context, c call) error {
 	if err != nil {
 		return err
 	}
-	r, watched, err := c.Report(ctx, name)
+	r, err := c.Report(ctx, name)
 	if err != nil {
 		return err
 	}
 	if c.IsSet("respawn") {
 		return c.pastRespawn(name, c.Int("respawn"))
 	}
-	out := c.reasons(ctx, r, watched)
+	out := c.reasons(ctx, r)
 	if c.Bool("json") {
 		return printJSON(c, out)
 	}
@@ -66,7 +67,7 @@ func why(ctx context.Context, c call) error {
 	return nil
 }
 
-func (c call) reasons(ctx context.Context, r supervise.Report, watched bool) reasons {
+func (c call) reasons(ctx context.Context, r client.Standing) reasons {
 	name := r.Name
 	cfg, err := config.Load(c.Home, os.Getenv)
 	if err != nil {
@@ -75,9 +76,13 @@ func (c call) reasons(ctx context.Context, r supervise.Report, watched bool) rea
 	}
 	out := reasons{
 		Name: name, State: r.State, Verdict: r.Decision.Verdict, Reason: r.Decision.Reason, Due: r.Decision.Due,
-		Explanation: explain.Agent(r, watched, cfg.Monitor.Watcher, time.Now()), WaitingFor: r.Decision.Wait, Facts: r.Facts, Files: r.Files,
+		Explanation: explain.Agent(r.Report, r.Watched, cfg.Monitor.Watcher, time.Now()), WaitingFor: r.Decision.Wait, Facts: r.Facts, Files: r.Files,
 	}
-	owed, _ := client.Briefly(ctx, c.Daemon.Agents)
+	owed, err := client.Briefly(ctx, c.Daemon.Agents)
+	if frozen := cmp.Or(r.Frozen, api.FrozenOf(err)); frozen != nil {
+		// No other advice can be followed before this.
+		out.Evidence, out.Advice = append(out.Evidence, frozen.Cause), frozen.Remedy
+	}
 	if i := slices.IndexFunc(owed, func(a api.Agent) bool { return a.Name == name }); i >= 0 {
 		out.Queued = owed[i].Queued
 	}

@@ -99,16 +99,25 @@ func (c Client) MustExist(name api.AgentName) error {
 	return fmt.Errorf("unknown agent %q; there is %s", name, ListNames(names))
 }
 
+// Standing is a report, and where it came from.
+type Standing struct {
+	supervise.Report
+	// Watched is false if it is from the files. Frozen may say why.
+	Watched bool
+	Frozen  *api.Frozen
+}
+
 // Report asks the watcher about an agent, or else reads its files.
-func (c Client) Report(ctx context.Context, name api.AgentName) (r supervise.Report, watched bool, err error) {
-	r, err = Briefly(ctx, func(ctx context.Context) (supervise.Report, error) { return c.Watcher.Report(ctx, name) })
+func (c Client) Report(ctx context.Context, name api.AgentName) (Standing, error) {
+	r, err := Briefly(ctx, func(ctx context.Context) (supervise.Report, error) { return c.Watcher.Report(ctx, name) })
 	if err == nil {
-		return r, true, nil
+		return Standing{Report: r, Watched: true}, nil
 	}
+	frozen := api.FrozenOf(err)
 	if r, err = supervise.Unwatched(c.Home, name); errors.Is(err, os.ErrNotExist) {
 		err = c.MustExist(name)
 	}
-	return r, false, err
+	return Standing{Report: r, Frozen: frozen}, err
 }
 
 // Texts returns values as plain strings.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,8 +26,10 @@ const (
 	// One that does not run refuses at once.
 	Silence = 10 * time.Second
 	// Glance bounds a question that only adds a remark, or is about to be asked again.
-	Glance                = 2 * time.Second
-	forever time.Duration = math.MaxInt64
+	Glance = 2 * time.Second
+	// hopeless is far beyond what a starved host needs for one empty reply.
+	hopeless               = time.Minute
+	forever  time.Duration = math.MaxInt64
 )
 
 // Client reaches the two processes and the files of one home.
@@ -40,7 +43,16 @@ type Client struct {
 
 // New returns the client of h. It connects to nothing yet.
 func New(h home.Home, note func(format string, args ...any)) Client {
-	return Client{Home: h, Daemon: api.NewClient(h.DaemonSocket()), Watcher: supervise.NewClient(h), Note: note}
+	var told sync.Map
+	wary := api.Wariness{Read: ReadPatience, Write: WritePatience, Silence: hopeless, Waiting: func(f api.Frozen) {
+		if _, again := told.LoadOrStore(f, true); !again {
+			note("%v; waiting for it", f)
+		}
+	}}
+	return Client{
+		Home: h, Note: note,
+		Daemon: api.Client{Socket: api.NewClient(h.DaemonSocket()).Wary(wary)}, Watcher: supervise.Client{Socket: supervise.NewClient(h).Wary(wary)},
+	}
 }
 
 // ErrTimeout is the end of a command's --timeout.
@@ -65,6 +77,11 @@ func Retry[T any](ctx context.Context, c Client, patience time.Duration, request
 		failure, _ := errors.AsType[*api.Error](err)
 		switch {
 		case failure == nil || failure.Kind != api.Unavailable:
+			return reply, err
+		case failure.Frozen != nil && patience == forever:
+			continue
+		case failure.Frozen != nil:
+			// The call itself has waited.
 			return reply, err
 		case failure.Unanswered && time.Since(asked) > time.Second:
 			// It was there until now, holding the request.
@@ -109,9 +126,21 @@ func Await[T any](ctx context.Context, c Client, request func() (T, error)) (T, 
 func Submit[T any](ctx context.Context, c Client, noun, key string, request func() (T, error)) (T, error) {
 	reply, err := Write(ctx, c, request)
 	if api.KindOf(err) == api.Unavailable || errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%w\nthe %s is not known to be stored; asking again with --key %s cannot double it", err, noun, key)
+		err = UnsureError{err, noun, key}
 	}
 	return reply, err
+}
+
+// UnsureError ends a request that may have been stored, or may yet be.
+type UnsureError struct {
+	Cause     error
+	Noun, Key string
+}
+
+func (e UnsureError) Unwrap() error { return e.Cause }
+
+func (e UnsureError) Error() string {
+	return fmt.Sprintf("%v\nthe %s is not known to be stored; asking again with --key %s cannot double it", e.Cause, e.Noun, e.Key)
 }
 
 // NewKey returns a key that makes the retries of one request safe.
@@ -119,7 +148,7 @@ func NewKey() string { return uuid.Must(uuid.NewV7()).String() }
 
 // Briefly asks what a command can do without.
 func Briefly[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, Silence)
+	ctx, cancel := context.WithTimeout(api.Impatient(ctx), Silence)
 	defer cancel()
 	return request(ctx)
 }

@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"sync"
 	"time"
 
@@ -22,6 +24,9 @@ import (
 type Status struct {
 	Daemon  *api.Health       `json:"daemon"`
 	Watcher *supervise.Health `json:"watcher"`
+	// These say why a process that exists does not answer.
+	DaemonFrozen  *api.Frozen `json:"daemonFrozen,omitempty"`
+	WatcherFrozen *api.Frozen `json:"watcherFrozen,omitempty"`
 	// WatcherStale is set when the watcher's heartbeat is too old.
 	WatcherStale     bool          `json:"watcherStale"`
 	WatcherHeartbeat time.Time     `json:"watcherHeartbeat,omitzero"`
@@ -66,7 +71,8 @@ func (c Client) Status(ctx context.Context) (Status, error) {
 	owed := map[api.AgentName]*api.Agent{}
 	var daemon sync.WaitGroup
 	daemon.Go(func() {
-		if health, err := Briefly(ctx, c.Daemon.Health); err == nil {
+		health, err := Briefly(ctx, c.Daemon.Health)
+		if s.DaemonFrozen = api.FrozenOf(err); err == nil {
 			s.Daemon = &health
 			agents, _ := Briefly(ctx, c.Daemon.Agents)
 			for _, a := range agents {
@@ -75,7 +81,7 @@ func (c Client) Status(ctx context.Context) (Status, error) {
 		}
 	})
 	overview, err := Briefly(ctx, c.Watcher.Overview)
-	if err == nil {
+	if s.WatcherFrozen = api.FrozenOf(err); err == nil {
 		s.Watcher = &overview.Health
 	}
 	reports := make(map[api.AgentName]*supervise.Report, len(overview.Agents))
@@ -87,7 +93,10 @@ func (c Client) Status(ctx context.Context) (Status, error) {
 	for _, name := range names {
 		if reports[name] == nil {
 			r, err := supervise.Unwatched(c.Home, name)
-			if err != nil {
+			if errors.Is(err, fs.ErrNotExist) {
+				// It has gone since it was listed, as a child does.
+				continue
+			} else if err != nil {
 				r.Problem = err.Error()
 			}
 			reports[name] = &r

@@ -77,6 +77,7 @@ type Process struct {
 	PID       int
 	Version   string
 	StartedAt time.Time
+	Frozen    *api.Frozen
 	// LastError is the last record of its log, if that is an error.
 	LastError string
 }

@@ -56,6 +56,8 @@ func (f Facts) processes() (found findings) {
 		Process
 	}{{"daemon", f.Daemon}, {"watcher", f.Watcher}} {
 		switch {
+		case p.Frozen != nil:
+			found.add(Fault, p.Frozen.Cause, p.Frozen.Remedy)
 		case p.PID == 0 && p.LastError != "":
 			found.add(Fault, fmt.Sprintf("the %s is down, after this error: %s", p.name, p.LastError), "mend that, then run `rouse up`")
 		case p.PID == 0 && len(f.Agents) > 0:
@@ -168,6 +170,8 @@ func (f Facts) database() (found findings) {
 	switch d := f.Database; {
 	case f.Daemon.PID == 0 && d.Bytes == 0:
 		return found.orOK("there is none yet")
+	case f.Daemon.Frozen != nil:
+		return nil
 	case f.Daemon.PID == 0:
 		found.add(Warning, "not checked, since only the daemon opens it", "`rouse up`, then `rouse doctor` again")
 	case d.Skipped:

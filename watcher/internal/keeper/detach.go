@@ -108,12 +108,12 @@ func AdoptOrphans(ctx context.Context, c client.Client) error {
 // itself if that was killed.
 func EndServes(ctx context.Context, c client.Client) (err error) {
 	for _, s := range Services {
-		process, found := c.Home.Signer(s.Program.Keeper())
-		if !found {
-			process, found = orphan(ctx, c, s)
+		if serve, found := c.Home.Signer(s.Program.Keeper()); found {
+			err = errors.Join(err, serve.End(ctx, stopTime+client.ReadPatience))
 		}
-		if found {
-			err = errors.Join(err, process.Signal(syscall.SIGTERM), process.Wait(ctx))
+		// A serve that had to be killed leaves one too.
+		if process, found := orphan(ctx, c, s); found {
+			err = errors.Join(err, process.End(ctx, stopTime))
 		}
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"rouse/daemon/api"
 	"rouse/daemon/config"
 	"rouse/daemon/home"
 	"rouse/watcher/internal/client"
@@ -48,14 +49,20 @@ func namesOf(services []Service) (names []string) {
 	return names
 }
 
-// pid is 0 unless the service answers.
+// pid is 0 unless the service answers, or is frozen and so has no use for a second.
 func (s Service) pid(ctx context.Context, c client.Client) int {
-	if s == Watcher {
-		health, _ := client.Briefly(ctx, c.Watcher.Health)
-		return health.PID
+	pid, err := client.Briefly(ctx, func(ctx context.Context) (int, error) {
+		if s == Watcher {
+			health, err := c.Watcher.Health(ctx)
+			return health.PID, err
+		}
+		health, err := c.Daemon.Health(ctx)
+		return health.PID, err
+	})
+	if frozen := api.FrozenOf(err); frozen != nil {
+		return frozen.PID
 	}
-	health, _ := client.Briefly(ctx, c.Daemon.Health)
-	return health.PID
+	return pid
 }
 
 // Locked reports whether some process holds p's lock.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"rouse/daemon/home"
+	"rouse/daemon/proc"
 	"rouse/daemon/service"
 	"rouse/watcher/internal/client"
 )
@@ -23,10 +24,17 @@ import (
 // incurableNote marks, in serve's output, a service that it has given up on.
 const incurableNote = "a restart would not help"
 
+const (
+	// stopTime covers the daemon's longest pause.
+	stopTime = 30 * time.Second
+	// A frozen program is replaced in time for a write that is waiting for it.
+	frozenTime, frozenLook = 15 * time.Second, 5 * time.Second
+)
+
 // ErrIncurable means that Serve has given up on a service.
 var ErrIncurable = errors.New("not everything could be kept running")
 
-// Serve runs services, and starts each again when it ends, until ctx does.
+// Serve runs services, and starts each again when it ends or freezes, until ctx does.
 func Serve(ctx context.Context, c client.Client, services []Service) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -54,7 +62,7 @@ func keepRunning(ctx context.Context, c client.Client, log *zap.Logger, s Servic
 			return err
 		}
 		began := time.Now()
-		code, err := run(ctx, argv)
+		code, err := run(ctx, log, s, argv)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -118,16 +126,27 @@ func awaitVacancy(ctx context.Context, lockFile string) error {
 }
 
 // run returns the program's exit code, which is negative after a signal.
-func run(ctx context.Context, argv []string) (int, error) {
+func run(ctx context.Context, log *zap.Logger, s Service, argv []string) (int, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	// Ctrl-C must reach it once: a second signal would cut its pause short.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 30 * time.Second
+	cmd.Cancel = func() error {
+		// A stopped process acts on TERM only once it runs again.
+		return errors.Join(cmd.Process.Signal(syscall.SIGTERM), cmd.Process.Signal(syscall.SIGCONT))
+	}
+	cmd.WaitDelay = stopTime
 	if err := cmd.Start(); err != nil {
 		return 1, fmt.Errorf("cannot start %s: %w", argv[0], err)
 	}
+	running, ended := context.WithCancel(ctx)
+	defer ended()
+	child, _ := proc.Identify(cmd.Process.Pid)
+	go child.WatchFreeze(running, frozenLook, func(f proc.Freeze, lasted time.Duration) {
+		if lasted >= frozenTime && !f.Debugger {
+			log.Warn("the "+s.Name+" is frozen; killing it", zap.Int("pid", child.PID), zap.Duration("lasted", lasted), zap.Error(child.Signal(syscall.SIGKILL)))
+		}
+	})
 	err := cmd.Wait()
 	return cmd.ProcessState.ExitCode(), err
 }

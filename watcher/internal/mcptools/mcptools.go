@@ -57,6 +57,14 @@ func Serve(ctx context.Context, to client.Client) error {
 func addTool[In any](server *mcp.Server, name, description string, run func(context.Context, In) (string, error)) {
 	mcp.AddTool(server, &mcp.Tool{Name: name, Description: description}, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
 		text, err := run(ctx, in)
+		if unsure, is := errors.AsType[client.UnsureError](err); is {
+			// Only send takes a key.
+			advice := "if it is, its result comes as a message, so end your turn before you ask again"
+			if name == "send" {
+				advice = fmt.Sprintf("sending it again with the key %q cannot double it", unsure.Key)
+			}
+			err = fmt.Errorf("%w\nthe %s is not known to be stored; %s", unsure.Cause, unsure.Noun, advice)
+		}
 		if err != nil {
 			return nil, nil, err
 		}
@@ -89,7 +97,7 @@ func (c tools) sendTool(ctx context.Context, in sendInput) (string, error) {
 	if from := c.Caller(); from != "" {
 		request.Text = fmt.Sprintf("This is from the agent %s, not from the user:\n%s", from, in.Text)
 	}
-	receipt, err := client.Write(ctx, c.Client, func() (api.Receipt, error) { return c.Daemon.Send(ctx, in.To, request) })
+	receipt, err := client.Submit(ctx, c.Client, "message", request.Key, func() (api.Receipt, error) { return c.Daemon.Send(ctx, in.To, request) })
 	return fmt.Sprintf("Stored as message %s, behind %d.", receipt.ID, receipt.Ahead), err
 }
 
@@ -132,10 +140,10 @@ func (c tools) workflowTool(ctx context.Context, in workflowInput) (_ string, er
 		return "", err
 	}
 	// A turn that is continued after a crash may ask again.
-	if r, _, err := c.Report(ctx, request.Starter.Agent); err == nil && r.Turn != nil {
+	if r, err := c.Report(ctx, request.Starter.Agent); err == nil && r.Turn != nil {
 		request.Key = fmt.Sprintf("%s/%x", r.Turn.ID, sha256.Sum256(request.File.Content))
 	}
-	w, err := client.Write(ctx, c.Client, func() (api.Workflow, error) { return c.Daemon.RunWorkflow(ctx, request) })
+	w, err := client.Submit(ctx, c.Client, "workflow", request.Key, func() (api.Workflow, error) { return c.Daemon.RunWorkflow(ctx, request) })
 	return fmt.Sprintf("Workflow %[1]s is %[2]s. Its result comes as a message. The same file runs once in a turn; `rouse workflow retry %[1]s` repeats what failed.", w.ID, w.State), err
 }
 
