@@ -34,6 +34,15 @@ paths:
           description: Done.
           content: {application/json: {schema: {$ref: '#/components/schemas/None'}}}
         default: {$ref: '#/components/responses/Error'}
+    delete:
+      operationId: forget
+      summary: Free an agent's name. Its history stays.
+      description: A conflict while it has a message, a turn, a task, a workflow or a schedule that has not ended.
+      responses:
+        '200':
+          description: Done.
+          content: {application/json: {schema: {$ref: '#/components/schemas/None'}}}
+        default: {$ref: '#/components/responses/Error'}
   /agents/{name}/messages:
     parameters: [{$ref: '#/components/parameters/name'}]
     post:

@@ -34,6 +34,12 @@ func (c Client) Register(ctx context.Context, name AgentName) error {
 	return err
 }
 
+// Forget undoes Register. It fails with Conflict while the agent has unfinished work.
+func (c Client) Forget(ctx context.Context, name AgentName) error {
+	_, err := Call[None](ctx, c.Socket, http.MethodDelete, agentPath(name, ""), None{})
+	return err
+}
+
 // Agents lists what is owed to each agent, by name.
 func (c Client) Agents(ctx context.Context) ([]Agent, error) {
 	return Call[[]Agent](ctx, c.Socket, http.MethodGet, "/agents", None{})

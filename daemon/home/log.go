@@ -61,19 +61,24 @@ func endsMidLine(path string) bool {
 // Logger returns p's log, which is echoed to standard error. A record about an
 // agent has an "agent" field, which puts it on that agent's timeline.
 func (h Home) Logger(p Program) *zap.Logger {
-	format := zapcore.EncoderConfig{
-		TimeKey: "time", LevelKey: "level", MessageKey: "msg",
-		EncodeTime:     zapcore.RFC3339NanoTimeEncoder,
-		EncodeLevel:    zapcore.LowercaseLevelEncoder,
-		EncodeDuration: zapcore.StringDurationEncoder,
-	}
-	file := &records{path: h.LogFile(p), file: RotatingFile(h.LogFile(p))}
-	core := zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.AddSync(file), zap.InfoLevel)
 	if Detached() {
 		// Standard error is then a file that nothing rotates.
-		return zap.New(core, zap.ErrorOutput(zapcore.AddSync(io.Discard)))
+		return h.QuietLogger(p)
 	}
-	return zap.New(zapcore.NewTee(core, zapcore.NewCore(zapcore.NewConsoleEncoder(format), zapcore.Lock(os.Stderr), zap.InfoLevel)))
+	return zap.New(zapcore.NewTee(h.QuietLogger(p).Core(), zapcore.NewCore(zapcore.NewConsoleEncoder(logFormat), zapcore.Lock(os.Stderr), zap.InfoLevel)))
+}
+
+// QuietLogger is Logger without the echo.
+func (h Home) QuietLogger(p Program) *zap.Logger {
+	file := &records{path: h.LogFile(p), file: RotatingFile(h.LogFile(p))}
+	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(logFormat), zapcore.AddSync(file), zap.InfoLevel), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
+}
+
+var logFormat = zapcore.EncoderConfig{
+	TimeKey: "time", LevelKey: "level", MessageKey: "msg",
+	EncodeTime:     zapcore.RFC3339NanoTimeEncoder,
+	EncodeLevel:    zapcore.LowercaseLevelEncoder,
+	EncodeDuration: zapcore.StringDurationEncoder,
 }
 
 // DetachedVariable is set for the processes that `rouse up` starts.

@@ -185,6 +185,8 @@ func useUnattended(w *world) {
 func useTheRest(w *world) {
 	t := w.t
 	w.health()
+	testkit.Check(t, w.Register(w.ctx, "spare"))
+	testkit.Check(t, w.Forget(w.ctx, "spare"))
 	w.result(w.run("echo out"))
 	running := w.run("sleep 600")
 	testkit.Call(w.Task(w.ctx, running)).OK(t)

@@ -20,8 +20,9 @@ func message(r *http.Request) api.MessageID { return api.MessageID(r.PathValue("
 // Messages returns the routes for agents, their messages and their turns.
 func Messages(s *store.Store, remote *fleet.Fleet, monitor *slow.Monitor) Routes {
 	return Routes{
-		"GET /agents":        bodiless(func(*http.Request) ([]api.Agent, error) { return s.Agents() }),
-		"PUT /agents/{name}": bodiless(func(r *http.Request) (api.None, error) { return api.None{}, s.Register(agent(r)) }),
+		"GET /agents":           bodiless(func(*http.Request) ([]api.Agent, error) { return s.Agents() }),
+		"PUT /agents/{name}":    bodiless(func(r *http.Request) (api.None, error) { return api.None{}, s.Register(agent(r)) }),
+		"DELETE /agents/{name}": bodiless(func(r *http.Request) (api.None, error) { return api.None{}, s.Forget(agent(r)) }),
 		"POST /agents/{name}/messages": api.Handle(func(r *http.Request, send api.Send) (api.Receipt, error) {
 			return s.Send(agent(r), send)
 		}),

@@ -49,7 +49,7 @@ func TestLimitsRefuseNewWorkButNotARetry(t *testing.T) {
 	testkit.Call(r.Send("a", api.Send{Text: "one more", Now: true})).Fails(t, api.TooLarge, "100000 messages")
 	testkit.Equal(t, "duplicate", r.post(kept).Duplicate, true)
 	testkit.Equal(t, "queued", testkit.Call(r.Queue("a", 0)).OK(t).Total, api.MaxQueued)
-	testkit.Call(r.Sync("c", nil)).Fails(t, api.TooLarge, "1000 agents")
+	testkit.Call(r.Sync("c", nil)).Fails(t, api.TooLarge, "1000 agents; `rouse down --forget NAME`")
 	testkit.Call(r.Queue("c", 1)).Fails(t, api.NotFound, "and more")
 	testkit.Check(t, r.Register("a"))
 }

@@ -81,7 +81,7 @@ func register(tx *db.Tx, name api.AgentName) error {
 	}
 	added, err := tx.Exec("INSERT INTO agents (name) SELECT ? WHERE (SELECT count(*) FROM agents) < ?", name, api.MaxAgents)
 	if err == nil && added == 0 {
-		return api.Errorf(api.TooLarge, "cannot add agent %q: this home is at its limit of %d agents", name, api.MaxAgents)
+		return api.Errorf(api.TooLarge, "cannot add agent %q: this home is at its limit of %d agents; `rouse down --forget NAME` makes room", name, api.MaxAgents)
 	}
 	return err
 }

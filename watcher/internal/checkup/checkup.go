@@ -25,6 +25,7 @@ import (
 	"rouse/watcher/internal/supervise"
 	"rouse/watcher/internal/systemd"
 	"rouse/watcher/internal/timeline"
+	"rouse/watcher/internal/tmux"
 )
 
 // quickDatabase is the size up to which the database is checked unasked.
@@ -74,20 +75,32 @@ func Facts(ctx context.Context, c client.Client, full bool) doctor.Facts {
 		}
 	}
 	f.Programs = programFacts(ctx, f.Agents)
+	f.FleetingServers, f.FleetingLine = fleetingServers(ctx, f.Agents), tmux.ExitUnattachedLine(ctx)
 	return f
 }
 
 func processFacts(ctx context.Context, c client.Client, f *doctor.Facts) supervise.Overview {
 	// A socket's mtime is when it was bound, just after the config was read.
-	process := func(p home.Program, socket string, pid int, version string, frozen *api.Frozen) doctor.Process {
-		return doctor.Process{PID: pid, Version: version, Frozen: frozen, StartedAt: signals.ModTime(socket), LastError: timeline.LastError(c.Home, p)}
+	process := func(p home.Program, socket string, pid int, version string, err error) doctor.Process {
+		return doctor.Process{PID: pid, Version: version, Frozen: api.FrozenOf(err), StartedAt: signals.ModTime(socket), LastError: timeline.LastError(c.Home, p)}
 	}
-	health, daemonFrozen := patiently(ctx, c.Daemon.Health)
-	overview, watcherFrozen := patiently(ctx, c.Watcher.Overview)
-	f.Daemon = process(home.Daemon, c.Home.DaemonSocket(), health.PID, health.Version, daemonFrozen)
-	f.Watcher = process(home.Watcher, c.Home.WatcherSocket(), overview.PID, overview.Version, watcherFrozen)
+	health, daemonErr := client.Briefly(ctx, c.Daemon.Health)
+	overview, watcherErr := client.Briefly(ctx, c.Watcher.Overview)
+	f.Daemon = process(home.Daemon, c.Home.DaemonSocket(), health.PID, health.Version, daemonErr)
+	f.Watcher = process(home.Watcher, c.Home.WatcherSocket(), overview.PID, overview.Version, watcherErr)
 	f.WatcherStale, f.MetricsProblem = time.Since(signals.ModTime(c.Home.WatcherHeartbeat())) > home.HeartbeatStale, overview.MetricsProblem
 	return overview
+}
+
+// fleetingServers asks the agents' tmux servers, and the one that the next would be in.
+func fleetingServers(ctx context.Context, agents []doctor.Agent) []string {
+	sockets := []string{tmux.DefaultSocket(os.Getenv)}
+	for _, a := range agents {
+		if socket := a.Record.Spec.Socket; a.Err == nil && !slices.Contains(sockets, socket) {
+			sockets = append(sockets, socket)
+		}
+	}
+	return slices.DeleteFunc(sockets, func(socket string) bool { return !tmux.ExitsUnattached(ctx, socket) })
 }
 
 func databaseFacts(ctx context.Context, c client.Client, served, full bool) doctor.Database {
@@ -103,14 +116,6 @@ func databaseFacts(ctx context.Context, c client.Client, served, full bool) doct
 	integrity, err := c.Daemon.Check(ctx)
 	d.Damage, d.Err = integrity.Damage, err
 	return d
-}
-
-// patiently gives a process long enough that a busy host is not taken for a fault.
-func patiently[T any](ctx context.Context, request func(context.Context) (T, error)) (T, *api.Frozen) {
-	ctx, cancel := context.WithTimeout(api.Impatient(ctx), 2*client.ReadPatience)
-	defer cancel()
-	reply, err := request(ctx)
-	return reply, api.FrozenOf(err)
 }
 
 func agentFacts(h home.Home, a *doctor.Agent, afterReboot kinds.Env) {

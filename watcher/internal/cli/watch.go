@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+	"go.uber.org/zap"
 
 	"rouse/daemon/api"
 	"rouse/daemon/config"
@@ -28,7 +29,7 @@ func watchCommand() *cli.Command {
 			if err != nil {
 				return exitError{code: service.ExitIncurable, error: err}
 			}
-			return c.asWatcher(cfg, func(w *supervise.Watcher) error { return watch(ctx, w) })
+			return c.asWatcher(cfg, c.Home.Logger(home.Watcher), func(w *supervise.Watcher) error { return watch(ctx, w) })
 		}),
 	}
 }
@@ -48,14 +49,14 @@ func watch(ctx context.Context, w *supervise.Watcher) error {
 }
 
 // asWatcher runs do as the home's only watcher.
-func (c call) asWatcher(cfg config.Config, do func(*supervise.Watcher) error) error {
+func (c call) asWatcher(cfg config.Config, log *zap.Logger, do func(*supervise.Watcher) error) error {
 	lock, err := c.Home.Lock(home.Watcher)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = lock.Unlock() }()
 	defer home.ExitWhenVoid(lock)()
-	w, err := supervise.New(c.Home, cfg, c.Home.Logger(home.Watcher))
+	w, err := supervise.New(c.Home, cfg, log)
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,10 @@ type Facts struct {
 	// Version is that of the command that asks.
 	Version string
 	Tmux    Program
+	// FleetingServers are the sockets of the tmux servers that have exit-unattached on,
+	// and FleetingLine is the FILE:LINE that would give it to the next.
+	FleetingServers []string
+	FleetingLine    string
 	// Programs are the agents' programs, or the usual one if there is no agent.
 	Programs []Program
 	// Missing are rouse's own programs that are not beside this one.

@@ -25,6 +25,13 @@ func (f Facts) tmux() (found findings) {
 	case older(t.Said, t.Tested):
 		found.add(Warning, fmt.Sprintf("%s is older than %s, the oldest that rouse is tested with", t.Said, t.Tested), "upgrade tmux, and restart its server")
 	}
+	const harm = ", so tmux ends with all its agents whenever no client is attached"
+	for _, socket := range f.FleetingServers {
+		found.add(Fault, "the server at "+socket+" has exit-unattached on"+harm, "`tmux -S "+shellescape.Quote(socket)+" set -s exit-unattached off`")
+	}
+	if f.FleetingLine != "" {
+		found.add(Fault, f.FleetingLine+" turns exit-unattached on"+harm, "remove that line")
+	}
 	return found.orOK("%s", strings.TrimPrefix(f.Tmux.Said, "tmux "))
 }
 

@@ -74,6 +74,7 @@ type agent struct {
 
 	wakes     chan struct{}
 	exited    atomic.Bool
+	released  atomic.Bool
 	orderNews atomic.Bool
 	paneNews  atomic.Bool
 	outputAt  atomic.Int64
@@ -139,7 +140,9 @@ func (a *agent) run(ctx context.Context) error {
 			timer.Reset(next)
 		}
 		if a.published.Load().Retired() {
-			a.forget()
+			a.retire()
+		}
+		if a.released.Load() {
 			return nil
 		}
 	}
@@ -150,6 +153,9 @@ func (a *agent) run(ctx context.Context) error {
 func (a *agent) lockedPass(ctx context.Context) time.Duration {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if a.released.Load() {
+		return 0
+	}
 	a.passSince.Store(int64(a.w.clock.running()))
 	defer a.passSince.Store(0)
 	next, err := a.pass(ctx)

@@ -50,6 +50,7 @@ func (w *Watcher) serve(ctx context.Context, listener net.Listener) error {
 	}))
 	routes.Handle("POST /agents/{name}/up", api.Handle(func(r *http.Request, up Up) (Report, error) { return w.up(r.Context(), name(r), up) }))
 	routes.Handle("POST /agents/{name}/down", api.Handle(func(r *http.Request, _ api.None) (Report, error) { return w.down(r.Context(), name(r)) }))
+	routes.Handle("DELETE /agents/{name}", api.Handle(func(r *http.Request, _ api.None) (api.None, error) { return api.None{}, w.forget(r.Context(), name(r)) }))
 	routes.Handle("POST /alerts/{id}/answer", api.Handle(func(r *http.Request, answer Answer) (Answered, error) {
 		return w.answer(r.Context(), alert.ID(r.PathValue("id")), answer)
 	}))

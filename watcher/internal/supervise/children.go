@@ -106,19 +106,13 @@ func (a *agent) endStrandedTask(ctx context.Context) {
 	}
 }
 
-// forget removes all of a retired child but its transcript and its log.
-func (a *agent) forget() {
-	a.w.mu.Lock()
-	delete(a.w.agents, a.name())
-	a.w.mu.Unlock()
-	a.changes.Follow(nil)
-	a.w.servers.route(nil, "", a)
-	a.alerts.set(nil, "")
+// retire removes a child whose task and process have ended.
+func (a *agent) retire() {
 	// With the record gone first, a crash cannot have its tokens read twice.
-	err := errors.Join(a.meter(), a.files.Delete(), a.folder.Delete(), a.closeAccount())
-	if a.memory.Forget(); err != nil {
+	if err := errors.Join(a.meter(), a.erase(), a.closeAccount()); err != nil {
 		a.log.Warn("cannot remove the files of the child", zap.Error(err))
 	}
+	a.release()
 }
 
 // descendants returns the children of an agent, and theirs.

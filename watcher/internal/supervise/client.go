@@ -43,6 +43,12 @@ func (c Client) Down(ctx context.Context, name api.AgentName) (Report, error) {
 	return api.Call[Report](ctx, c.Socket, http.MethodPost, agentPath(name)+"/down", api.None{})
 }
 
+// Forget removes a stopped agent, unless it has something unfinished.
+func (c Client) Forget(ctx context.Context, name api.AgentName) error {
+	_, err := api.Call[api.None](ctx, c.Socket, http.MethodDelete, agentPath(name), api.None{})
+	return err
+}
+
 // HeedBrake returns once an agent stands as its brake says.
 func (c Client) HeedBrake(ctx context.Context, name api.AgentName) (Report, error) {
 	return api.Call[Report](ctx, c.Socket, http.MethodPost, agentPath(name)+"/brake", api.None{})

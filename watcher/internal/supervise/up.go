@@ -96,7 +96,7 @@ func (w *Watcher) check(name api.AgentName, up Up) error {
 	}
 	agents := w.all()
 	if w.find(name) == nil && len(agents) >= api.MaxAgents {
-		return api.Errorf(api.TooLarge, "there are %d agents already, which is the limit; stopped ones count, so reuse the name of one", api.MaxAgents)
+		return api.Errorf(api.TooLarge, "there are %d agents already, which is the limit; stopped ones count, until `rouse down --forget NAME`", api.MaxAgents)
 	}
 	for _, other := range agents {
 		if r := other.published.Load(); up.Session != "" && r.Session == up.Session && r.Name != name {

@@ -50,6 +50,14 @@ var fixtures = map[string]func(*world) string{
 		return string(slices.MinFunc(all, func(a, b api.Schedule) int { return strings.Compare(string(a.ID), string(b.ID)) }).ID)
 	},
 
+	"registered": func(w *world) string { w.Must(w.daemon.Register(w.Context(), "spare")); return "spare" },
+	"spare":      func(w *world) string { return string(w.NewStandIn("spare", standin.Faults{}).Up().Name) },
+	"stoppedSpare": func(w *world) string {
+		w.NewStandIn("spare", standin.Faults{}).Up()
+		w.Rouse("down", "spare")
+		return "spare"
+	},
+
 	// These are all main, in some state.
 	"busy":      func(w *world) string { w.main.Send("[[stall]]", "--wait", "received"); return "main" },
 	"running":   func(w *world) string { w.main.Up(); return "main" },

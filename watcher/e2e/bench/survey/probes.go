@@ -66,7 +66,7 @@ var messages = []probe{
 	command("send --to agent0 hello"), command("send --to agent1 --now hello"), command("send --to agent2 --expires 1h hello"),
 	command("send --to main --wait answered hello"), command("send --to far/main hello"),
 	command("show $answered"), command("cancel $queued"), command("interrupt $busy"),
-	route("PUT /agents/main"),
+	route("PUT /agents/main"), route("DELETE /agents/$registered"),
 	route(`POST /agents/agent0/messages {"text":"hello","key":"$unique"}`),
 	route(`POST /hosts/far/agents/main/messages {"text":"hello","key":"$unique"}`),
 	route("GET /messages/$answered"), route("POST /messages/$queued/cancel"), route("POST /agents/$busy/interrupt"),
@@ -96,7 +96,7 @@ var work = []probe{
 
 var agents = []probe{
 	command("up --detach $stopped"), command("down $running").then(up), command("suspend $running").then(resume), command("resume $suspended"),
-	command("respawn $running"), command("adopt $usersPane").onlyOnce(), command("answer $prompt deny"),
+	command("down --forget $spare"), command("respawn $running"), command("adopt $usersPane").onlyOnce(), command("answer $prompt deny"),
 }
 
 func up(w *world)     { w.main.Up() }
@@ -105,6 +105,7 @@ func resume(w *world) { w.Rouse("resume", "main") }
 var watcherRoutes = []probe{
 	watcherRoute("GET /health"), watcherRoute("GET /metrics"), watcherRoute("GET /agents"), watcherRoute("GET /agents/long"),
 	watcherRoute("POST /agents/$stopped/up $up"), watcherRoute("POST /agents/$running/down").then(up), watcherRoute("POST /agents/$running/brake"),
+	watcherRoute("DELETE /agents/$stoppedSpare"),
 	watcherRoute(`POST /agents/$running/respawn {"pid":$pid}`), watcherRoute("POST /alerts/$prompt/answer"),
 }
 
