@@ -1,16 +1,16 @@
 package e2e
 
 import (
-	"fmt"
+	"net/http"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"rouse/daemon/alert"
 	"rouse/daemon/api"
 	"rouse/daemon/home"
+	"rouse/daemon/proc"
 	"rouse/watcher/e2e/model"
 	"rouse/watcher/e2e/rig"
 	"rouse/watcher/e2e/standin"
@@ -62,13 +62,17 @@ func TestStuckDaemonHoldsUpNoRespawnAndNoNudge(t *testing.T) {
 
 func TestWatcherThatIsSlowToAnswerIsNotCalledDown(t *testing.T) {
 	r := world(t)
-	r.NewStandIn("main", standin.Faults{}).Up()
-	watcher := r.PID(home.Watcher)
-	r.Must(syscall.Kill(watcher, syscall.SIGSTOP))
-	status := r.Begin("", "status")
-	r.Never("the stopped watcher is ended", client.Glance+time.Second, func() bool { return !rig.Alive(watcher) })
-	r.Must(syscall.Kill(watcher, syscall.SIGCONT))
-	contains(t, "the status", r.Output(status()), fmt.Sprint("watcher: pid ", watcher))
+	r.Must(r.Home.Create())
+	// It only waits, unlike a stopped one, which is called frozen at once.
+	listener, err := proc.Listen(r.Home.WatcherSocket())
+	r.Must(err)
+	slow := &http.Server{Handler: api.Handle(func(*http.Request, api.None) (api.Health, error) {
+		<-time.After(client.Glance + time.Second)
+		return api.Health{PID: 7}, nil
+	})}
+	go func() { _ = slow.Serve(listener) }()
+	defer func() { _ = slow.Close() }()
+	contains(t, "the status", r.Rouse("status"), "watcher: pid 7")
 }
 
 func TestBacklogWithNoDaemonIsCappedAndKeepsTheMessagesAnswer(t *testing.T) {

@@ -115,6 +115,8 @@ func TestHomeHas1000Schedules(t *testing.T) {
 func TestDaemonKnows1000Agents(t *testing.T) {
 	w := running(t)
 	w.repeat(999, func(n int) error { return w.daemon.Register(w.Context(), api.AgentName(fmt.Sprint("agent", n))) })
-	w.tooLarge(w.daemon.Register(w.Context(), "further"), "1000 agents")
+	w.tooLarge(w.daemon.Register(w.Context(), "further"), "1000 agents; `rouse down --forget NAME`")
+	w.Must(w.daemon.Forget(w.Context(), "agent1"))
+	w.Must(w.daemon.Register(w.Context(), "further"))
 	w.stillWorks()
 }
