@@ -113,6 +113,18 @@ func TestSoundRunIsCounted(t *testing.T) {
 	}
 }
 
+func TestTheWorstRecoveryNamesTheFaultsThatFellInIt(t *testing.T) {
+	e := sound()
+	e.Planned = []FaultKind{FreezeAgent}
+	e.strike(FreezeAgent, 1, mainPID)
+	e.respawn(22)
+	e.strike(KillWatcher, 2, 3)
+	e.strike(KillDaemon, 23, 2)
+	if got := Run(e).Faults[0]; got.Recovery != 21*time.Second || !slices.Equal(got.Meanwhile, []FaultKind{FullDisk, KillWatcher}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestEachKindOfBreachIsFound(t *testing.T) {
 	for kind, plants := range map[BreachKind]map[string]func(e *Evidence){
 		Lost: {

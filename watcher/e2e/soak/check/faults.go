@@ -21,7 +21,9 @@ type FaultTally struct {
 	// Recovery is the longest time until all the agents that one had ended were
 	// started again, or else from its end until an agent next got a prompt.
 	Recovery time.Duration
-	Proof    string
+	// Meanwhile are the other faults that fell in that longest recovery.
+	Meanwhile []FaultKind
+	Proof     string
 }
 
 // logDelay is how long a process may run before it has logged its start.
@@ -76,12 +78,15 @@ func (j *judge) faults() {
 				continue
 			}
 			recovery, recovered := j.recovery(f)
+			if took := recovery.until.Sub(recovery.from); took > tally.Recovery {
+				tally.Recovery, tally.Meanwhile = took, j.during(recovery, f)
+			}
 			if f.Proof == "" {
 				j.breach(Unproven, "%s at %s left no sign", kind, clock(f.At))
 			} else if !recovered {
 				j.breach(Lost, "nothing went on after %s at %s", kind, clock(f.At))
 			}
-			tally.Count, tally.Recovery, tally.Proof = tally.Count+1, max(tally.Recovery, recovery), f.Proof
+			tally.Count, tally.Proof = tally.Count+1, f.Proof
 		}
 		if tally.Count == 0 {
 			j.breach(Unproven, "the run had no %s", kind)
@@ -90,15 +95,27 @@ func (j *judge) faults() {
 	}
 }
 
-func (j *judge) recovery(f Fault) (took time.Duration, recovered bool) {
+type period struct{ from, until time.Time }
+
+// during lists the faults, but for one, that fell in a period.
+func (j *judge) during(p period, but Fault) (kinds []FaultKind) {
+	for _, f := range j.Faults {
+		if f != but && f.At.Before(p.until) && f.Until.After(p.from) {
+			kinds = append(kinds, f.Kind)
+		}
+	}
+	return kinds
+}
+
+func (j *judge) recovery(f Fault) (took period, recovered bool) {
 	for agent, deaths := range j.deaths {
 		for _, d := range deaths {
 			// A child may have had no more to do.
 			if d.cause == f && d.replacedAt.IsZero() && slices.Contains(j.Agents, agent) {
-				return 0, false
+				return period{}, false
 			}
-			if d.cause == f && !d.replacedAt.IsZero() {
-				took, recovered = max(took, d.replacedAt.Sub(f.At)), true
+			if d.cause == f && d.replacedAt.After(took.until) {
+				took, recovered = period{f.At, d.replacedAt}, true
 			}
 		}
 	}
@@ -107,8 +124,8 @@ func (j *judge) recovery(f Fault) (took time.Duration, recovered bool) {
 	}
 	for _, c := range j.Conversations {
 		i, _ := slices.BinarySearchFunc(c.Prompts, f.Until, func(p Prompt, t time.Time) int { return p.At.Compare(t) })
-		if i < len(c.Prompts) && (!recovered || c.Prompts[i].At.Sub(f.Until) < took) {
-			took, recovered = c.Prompts[i].At.Sub(f.Until), true
+		if i < len(c.Prompts) && (!recovered || c.Prompts[i].At.Before(took.until)) {
+			took, recovered = period{f.Until, c.Prompts[i].At}, true
 		}
 	}
 	return took, recovered

@@ -14,9 +14,9 @@ func (r Report) Summary() string {
 		r.Children, r.Respawns, r.Continuations, r.Excused, len(r.Breaches))
 	fmt.Fprintf(&text, "%d recurring slots skipped for a run that was going, %d merged into a late one\n\n", r.Unrun.Skipped, r.Unrun.Merged)
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "fault\ttimes\tworst recovery\tsign of the last")
+	fmt.Fprintln(table, "fault\ttimes\tworst recovery\tother faults in it\tsign of the last")
 	for _, f := range r.Faults {
-		fmt.Fprintf(table, "%s\t%d\t%.1f s\t%.90s\n", f.Kind, f.Count, f.Recovery.Seconds(), f.Proof)
+		fmt.Fprintf(table, "%s\t%d\t%.1f s\t%q\t%.90s\n", f.Kind, f.Count, f.Recovery.Seconds(), f.Meanwhile, f.Proof)
 	}
 	fmt.Fprintln(table, "\nprocess\tdescriptors\tresident MB")
 	for _, g := range r.Growth {
