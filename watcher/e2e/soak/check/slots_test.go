@@ -56,9 +56,8 @@ func (tt *timetable) fault(kind FaultKind, from, until int) *timetable {
 }
 
 // slow takes away the pulses between two seconds.
-func (tt *timetable) slow(from, until int) *timetable {
+func (tt *timetable) slow(from, until int) {
 	tt.Pulses = slices.DeleteFunc(tt.Pulses, func(p Pulse) bool { return p.At.After(at(from)) && p.At.Before(at(until)) })
-	return tt
 }
 
 func (tt *timetable) stray(task string, from time.Time) {
