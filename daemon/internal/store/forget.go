@@ -61,7 +61,7 @@ func (s *Store) unfinished(q db.Querier, name api.AgentName) (left []string, err
 	}
 	turn, err := s.OpenTurn(q, name)
 	if turn != "" && len(left) == 0 {
-		left = append(left, fmt.Sprintf("a turn that was typed into it: `rouse interrupt %s`", name))
+		left = append(left, fmt.Sprintf("a turn that has not ended: `rouse interrupt %s`", name))
 	}
 	return left, err
 }

@@ -69,7 +69,7 @@ func (c call) forEach(ctx context.Context, names []api.AgentName, do func(contex
 			c.printf("%s %s\n", name, lines[i])
 		}
 	}
-	return errors.Join(append(errs, frozen)...)
+	return errors.Join(errors.Join(errs...), frozen)
 }
 
 // byTo hands the agent of --to to one of the client's ways to settle on one.
