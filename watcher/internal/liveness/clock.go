@@ -26,7 +26,7 @@ func shift(by time.Duration, times ...*time.Time) {
 // against the agent. What is timed for it, such as a limit's reset, runs on.
 func (a *Agent) Forgive(lost time.Duration, now time.Time) {
 	w, f := &a.watch, &a.Files
-	shift(lost, &w.idleSince, &w.boxSince, &w.unreadSince, &w.aloneSince, &w.toollessSince, &w.stillSince, &w.blindSince, &w.probedAt, &w.continuedAt, &f.Unresponsive, &f.Resubmitted)
+	shift(lost, &w.idleSince, &w.boxSince, &w.unreadSince, &w.aloneSince, &w.toollessSince, &w.stillSince, &w.blindSince, &w.probedAt, &w.heardSince, &w.continuedAt, &f.Unresponsive, &f.Resubmitted)
 	if run := a.Run; run != nil {
 		shift(lost, &run.StartedAt, &run.ReadyAt, &run.ProgressAt, &run.TypedAt, &run.EscapedAt, &run.BlockedSince, &run.StuckSince)
 	}

@@ -93,5 +93,5 @@ func TestLongCommandIsLeftAloneAndAnsweredByItsOutput(t *testing.T) {
 func TestCommandLeftInTheBoxGetsEnterAlone(t *testing.T) {
 	s := newScene(t)
 	s.command(ours)
-	s.expect(2*second, "1.5 enter")
+	s.expect(3*second, "2.5 enter")
 }

@@ -164,6 +164,13 @@ func (a *Agent) unstick(t *turns.Turn, f Facts, held bool, now time.Time) Action
 			paste.Cleared = true
 			return Clear
 		case !held && (paste.Enters == 0 || a.quiet(f, doubled(enterAgain, 30*time.Second, paste.Enters), now)):
+			if paste.Enters > 0 && cfg.DirectEvidence && !lasted(a.watch.heardSince, calm, now) {
+				// An agent that has stalled may be about to act on the last Enter.
+				if a.watch.probedAt.After(a.Run.TypedAt) {
+					return DoNothing
+				}
+				return Probe
+			}
 			paste.Enters++
 			return Enter
 		}

@@ -47,7 +47,19 @@ func TestWithAPersonWatchingEnterGoesOnceTheBoxShowsOurTextAlone(t *testing.T) {
 
 func TestTextLeftInTheBoxGetsEnterAloneLessAndLessOften(t *testing.T) {
 	s := ignored(t, ours)
-	s.expect(100*second, "1 enter", "3.5 enter", "8 enter", "16.5 enter", "33 enter", "63.5 enter", "94 enter")
+	s.expect(100*second, "2 enter", "4.5 enter", "9 enter", "17.5 enter", "34 enter", "64.5 enter", "95 enter")
+}
+
+// The next screen may be a dialog, which would take the second Enter for a yes.
+func TestEnterIsNotRepeatedUntilAStalledAgentHasRunAgain(t *testing.T) {
+	s := ignored(t, ours)
+	s.now = s.now.Add(2900 * time.Millisecond)
+	same(t, "after a stall of the host", s.pass().Action, Probe)
+	s.f.Pane.Unread = 3
+	s.expect(tick)
+	s.f.Pane.Unread = 0
+	s.expect(tick)
+	s.expect(tick, "0.5 enter")
 }
 
 func TestHoldKeepsEnterAndASecondPasteBack(t *testing.T) {

@@ -21,6 +21,8 @@ type watch struct {
 	tokens                           string
 	blindSince                       time.Time
 	toollessSince                    time.Time
+	// heardSince is since when the agent has read a probe that followed the last key.
+	heardSince time.Time
 	// stillSince is since when the screen has been stillText, under a spinner
 	// that nothing bears out.
 	stillSince time.Time
@@ -59,6 +61,7 @@ func (a *Agent) note(f Facts, now time.Time) {
 	default:
 	}
 	since(&w.blindSince, f.Pane.Reading != ReadOK, now)
+	since(&w.heardSince, f.Pane.Reading == ReadOK && f.Pane.Unread == 0 && w.probedAt.After(a.Run.TypedAt), now)
 	since(&w.aloneSince, f.Order == nil, now)
 	// A probe is unread for a moment, even on a healthy agent.
 	deaf := f.Pane.Unread > 0 && now.Sub(w.unreadSince) >= time.Second
