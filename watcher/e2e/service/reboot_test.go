@@ -2,6 +2,7 @@ package service
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/google/uuid"
@@ -41,7 +42,10 @@ func TestEveryAgentComesBackOnItsSessionAfterAReboot(t *testing.T) {
 
 			u.awaitAnswer(open)
 			u.AwaitMessage(second, api.Answered)
-			says(t, u.AwaitRequest(model.Continuation).Messages.Prompt(), open.call)
+			// A shutdown ends the call too, and the agent may live to record its failure.
+			if told := u.AwaitRequest(model.Continuation).Messages; name != "shutdown" || !sawCallFail(told) {
+				says(t, told.Prompt(), open.call)
+			}
 			u.heard(busy, open.id, open.id+".1", first, second)
 			u.heard(idle, earlier)
 			for agent, old := range before {
@@ -54,6 +58,15 @@ func TestEveryAgentComesBackOnItsSessionAfterAReboot(t *testing.T) {
 			equal(t, "the agent that was down", stopped.Status().State, "stopped")
 		})
 	}
+}
+
+// sawCallFail reports whether a call has a failure of its own, and not the one that a resume makes up.
+func sawCallFail(conversation model.Conversation) bool {
+	return slices.ContainsFunc(conversation, func(message model.Message) bool {
+		return slices.ContainsFunc(message.Content, func(block model.Block) bool {
+			return block.IsError && !block.Result.Mentions("outcome is unknown")
+		})
+	})
 }
 
 func newBootID(u *user) {
