@@ -141,6 +141,8 @@ func TestMessageWaitsForTheOpenTurn(t *testing.T) {
 	same(t, "wait", s.d.Wait, WaitTurn)
 	s.hook(kinds.Stopped)
 	s.show(idle)
+	s.expect(second)
+	s.line(kinds.Answered)
 	s.expect(tick, "0.5 deliver")
 }
 
@@ -200,6 +202,7 @@ func TestEmitWaitsBehindAMessageAndATurn(t *testing.T) {
 	s.f.Order = &api.Order{}
 	s.expect(time.Minute)
 	s.hook(kinds.Stopped)
+	s.line(kinds.Answered)
 	s.show(idle)
 	s.expect(tick, "0.5 emit")
 }
@@ -303,6 +306,7 @@ func TestTurnEndsBehindADraft(t *testing.T) {
 	s.work()
 	s.show(draft)
 	s.hook(kinds.Stopped)
+	s.line(kinds.Answered)
 	s.pass()
 	s.told(api.TurnAnswered)
 }

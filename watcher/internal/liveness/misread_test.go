@@ -24,6 +24,7 @@ func TestSpinnerThatStandsStillBesideAnIdleStatusHoldsNothingUp(t *testing.T) {
 
 	s.take()
 	s.hook(kinds.Stopped)
+	s.line(kinds.Answered)
 	s.show(falseSpinner)
 	s.f.Order, s.f.Respawn = &api.Order{}, true
 	s.expect(time.Minute, "11.5 requested")

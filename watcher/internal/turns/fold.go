@@ -131,6 +131,7 @@ func (l *Ledger) advance(t *Turn, event kinds.Event) {
 		l.advanceCall(t, event)
 	case kinds.Stopped:
 		if t.Stops++; t.Stops > 0 {
+			end.Written = t.End != nil && t.End.Kind == kinds.Answered
 			t.End = end
 		}
 	case kinds.Answered:
@@ -140,6 +141,7 @@ func (l *Ledger) advance(t *Turn, event kinds.Event) {
 			// The hook's answer is the whole one, if it came with any.
 			t.End = end
 		}
+		t.End.Written = true
 	case kinds.SentBack:
 		if t.Stops--; t.Stops <= 0 && t.answered() {
 			t.End = nil

@@ -15,6 +15,9 @@ type Ledger struct {
 	// lags, or when a person's prompt has crossed a paste.
 	Open   []*Turn  `json:"open,omitempty"`
 	Parked []Parked `json:"parked,omitempty"`
+	// Overtaken are the messages that were parked when a person began a turn. The
+	// daemon lets go of each, unless a watcher had claimed it just before dying.
+	Overtaken []Parked `json:"overtaken,omitempty"`
 	// Writing is the turn that the transcript is at: only prompts name theirs.
 	Writing kinds.PromptID `json:"writing,omitempty"`
 	// Settled are the last few prompts whose late events must open nothing.
@@ -68,7 +71,9 @@ func (l *Ledger) newest(match func(*Turn) bool) *Turn {
 // Begin records that d is about to be pasted.
 func (l *Ledger) Begin(d api.Delivery, now time.Time) *Turn {
 	t := &Turn{Delivery: d, Origin: FromDaemon, StartedAt: now, Paste: &Paste{At: now, Count: 1}}
-	if p, found := l.unpark(func(p Parked) bool { return p.Turn == d.Turn }); found {
+	same := func(p Parked) bool { return p.Turn == d.Turn }
+	l.Overtaken = slices.DeleteFunc(l.Overtaken, same)
+	if p, found := l.unpark(same); found {
 		t.Origin, t.Noted, t.Spent = p.Origin, p.Break.Calls, p.Spent
 	}
 	l.Open = append(l.Open, t)
@@ -99,7 +104,12 @@ func (l *Ledger) start(origin Origin, at time.Time) *Turn {
 	l.Open = append(l.Open, t)
 	l.tell(t.Delivery, at, api.Fact{Kind: api.TurnStarted, Internal: origin != FromPerson})
 	if origin == FromPerson {
-		// The person got there first. The daemon lets go on the same fact.
+		// The person got there first.
+		for _, p := range l.Parked {
+			if p.Continuation && p.Origin != FromPerson {
+				l.Overtaken = append(l.Overtaken, p)
+			}
+		}
 		l.Parked = slices.DeleteFunc(l.Parked, func(p Parked) bool { return p.Continuation })
 	}
 	return t
@@ -120,7 +130,7 @@ func (l *Ledger) unpark(match func(Parked) bool) (Parked, bool) {
 func (l *Ledger) Obey(order api.Order, now time.Time) {
 	if !order.Withheld && (order.Delivery == nil || order.Delivery.Attempt == 1) {
 		// Parked turns go first, so the daemon has given these up.
-		l.Parked = nil
+		l.Parked, l.Overtaken = nil, nil
 	}
 	if order.Interrupt == "" {
 		return

@@ -174,8 +174,30 @@ func TestTurnIsToldOnceHoweverFarTheTranscriptLags(t *testing.T) {
 
 func TestLateEventsOfOneTurnDoNotEndTheNext(t *testing.T) {
 	expect(t, map[string]string{
-		landed + "stop:p:a idle submit:q:hi ANSWER::a CLOSED USER:q:hi busy": "m1 received, m1 answered a, other turn-started, other received",
+		landed + "stop:p:a ANSWER::a idle submit:q:hi CLOSED USER:q:hi busy": "m1 received, m1 answered a, other turn-started, other received",
+		landed + "stop:p:a idle submit:q:hi ANSWER::a CLOSED USER:q:hi busy": "m1 received, other turn-started, other received, m1 answered a",
 		landed + "ANSWER::a CLOSED busy stop:p:a submit:p:m quiet":           "m1 received, m1 answered a",
+	})
+}
+
+func TestAnAnswerIsNotToldBeforeALiveAgentHasWrittenItDown(t *testing.T) {
+	expect(t, map[string]string{
+		landed + "stop:p:a idle":                         "m1 received",
+		landed + "stop:p:a ANSWER::a BACK stop:p:b idle": "m1 received",
+		landed + "stop:p:a idle ANSWER::a idle":          "m1 received, m1 answered a",
+		landed + "ANSWER::a busy stop:p:a idle":          "m1 received, m1 answered a",
+		landed + "stop:p:a CLOSED idle":                  "m1 received, m1 answered a",
+		landed + "stop:p:a quiet":                        "m1 received, m1 answered a",
+		landed + "stop:p:a die":                          "m1 received, m1 answered a",
+	})
+}
+
+// The daemon keeps an overtaken turn if a watcher claimed it and died before its paste.
+func TestAnOvertakenMessageIsNotMerelyContinuedInAFreshSession(t *testing.T) {
+	const overtaken, told = landed + "die USER:q:hi ANSWER::a idle ", "m1 received, m1 broken landed, other turn-started, other received, other answered a"
+	expect(t, map[string]string{
+		overtaken + "forget":        told + ", m2 broken free",
+		overtaken + "forget forget": told + ", m2 broken free",
 	})
 }
 
@@ -183,7 +205,7 @@ func TestBlockingStopHookKeepsTheTurnOpen(t *testing.T) {
 	expect(t, map[string]string{
 		landed + "stop:p:a ANSWER::a busy stop:p:b ANSWER::b idle": "m1 received, m1 answered b",
 		landed + "stop:p:a busy pre:p die":                         "m1 received, m1 tool-started, m1 broken landed c=interrupted",
-		landed + "stop:p:a pre:p:nested idle":                      "m1 received, m1 tool-started, m1 answered a",
+		landed + "stop:p:a pre:p:nested ANSWER::a idle":            "m1 received, m1 tool-started, m1 answered a",
 		landed + "stop:p:a busy failure:p idle":                    "m1 received, m1 broken landed free",
 		landed + "stop:p ANSWER::a idle":                           "m1 received, m1 answered a",
 	})
@@ -193,11 +215,11 @@ func TestPersonsPromptCrossingAPaste(t *testing.T) {
 	const theirs = "other turn-started, other received, "
 	expect(t, map[string]string{
 		// Ours waits behind theirs, and its hook names their turn.
-		"paste submit:q:hi USER:q:hi submit:q:m stop:q:a ANSWER::a CLOSED busy USER:p:m busy stop:p:b idle": theirs + "other answered a, m1 received, m1 answered b",
-		"paste submit:q:hi USER:q:hi submit:q:m stop:q:a CLOSED busy stop:p:b USER:p:m idle":                theirs + "other answered a, m1 received, m1 answered b",
+		"paste submit:q:hi USER:q:hi submit:q:m stop:q:a ANSWER::a CLOSED busy USER:p:m busy stop:p:b ANSWER::b idle": theirs + "other answered a, m1 received, m1 answered b",
+		"paste submit:q:hi USER:q:hi submit:q:m stop:q:a CLOSED busy stop:p:b USER:p:m ANSWER::b idle":                theirs + "other answered a, m1 received, m1 answered b",
 		// Their turn takes ours in.
-		"paste submit:q:hi USER:q:hi submit:q:m USER::m stop:q:a idle": theirs + "m1 received, other answered a, m1 answered a",
-		"paste submit:q:hi USER:q:hi submit:q:m stop:q:a die":          theirs + "m1 broken, other answered a",
+		"paste submit:q:hi USER:q:hi submit:q:m USER::m stop:q:a ANSWER::a idle": theirs + "m1 received, other answered a, m1 answered a",
+		"paste submit:q:hi USER:q:hi submit:q:m stop:q:a die":                    theirs + "m1 broken, other answered a",
 		// Their word in our turn is no receipt.
 		"paste submit:p:m submit:p:hi USER:p:hi die": "m1 broken",
 		landed + "submit:q:hi USER:q:hi busy":        "m1 received, " + theirs + "m1 interrupted",
@@ -250,9 +272,9 @@ func TestEscapeEndsATurnUnlessItWasTheRemedy(t *testing.T) {
 func TestFailedTurnMayGoOnByItself(t *testing.T) {
 	const failed, told = landed + "failure:p ERROR idle ", "m1 received, m1 broken landed free"
 	expect(t, map[string]string{
-		failed + "stop:p:a idle":     told + ", m2 received, m2 answered a",
-		failed + "die stop:p:a idle": told,
-		failed + "forget":            told + ", m2 broken free",
+		failed + "stop:p:a ANSWER::a idle": told + ", m2 received, m2 answered a",
+		failed + "die stop:p:a idle":       told,
+		failed + "forget":                  told + ", m2 broken free",
 	})
 }
 
@@ -302,12 +324,12 @@ func TestNoteGoesWithEachPasteUntilOneIsReceived(t *testing.T) {
 func TestEventsThatNameNoPromptGoToTheCurrentTurn(t *testing.T) {
 	const theirs = "other turn-started, other received"
 	expect(t, map[string]string{
-		"submit::hi USER::hi submit::more stop::a idle": theirs + ", other answered a",
-		"submit::hi stop::a USER::hi idle":              theirs + ", other answered a",
-		"submit::hi USER::hi stop::a submit::next":      theirs + ", other turn-started",
-		"paste submit::hi":                              "other turn-started",
-		landed + "stop::a idle":                         "m1 received, m1 answered a",
-		"stop::a pre idle":                              "",
+		"submit::hi USER::hi submit::more stop::a ANSWER::a idle": theirs + ", other answered a",
+		"submit::hi stop::a USER::hi ANSWER::a idle":              theirs + ", other answered a",
+		"submit::hi USER::hi stop::a submit::next":                theirs + ", other turn-started",
+		"paste submit::hi":                "other turn-started",
+		landed + "stop::a ANSWER::a idle": "m1 received, m1 answered a",
+		"stop::a pre idle":                "",
 	})
 }
 

@@ -18,8 +18,8 @@ func TestWorkUnderANewIDIsOursOnlyIfOurPasteWaitedBehindAnotherTurn(t *testing.T
 		behind + "pre:p pre:r:d":                        behindTold + ", m1 tool-started, " + own,
 		"submit:q:hi " + landed + "submit:q:more pre:r": "other turn-started, m1 received, " + own,
 		// A late event of a settled turn, or one that is no work, opens nothing.
-		behind + "post:p failure:p busy":             behindTold,
-		landed + "stop:p:a idle pre:p stop:p:b idle": "m1 received, m1 answered a",
+		behind + "post:p failure:p busy":                       behindTold,
+		landed + "stop:p:a ANSWER::a idle pre:p stop:p:b idle": "m1 received, m1 answered a",
 	})
 }
 

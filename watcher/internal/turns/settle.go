@@ -34,7 +34,7 @@ func (l *Ledger) Settle(view View, now time.Time) (failed []*Turn) {
 		later := l.newest(func(*Turn) bool { return true })
 		superseded := later != t && later.Received && later.Prompt != t.Prompt
 		silent := view.Quiet && view.Box != kinds.OurText
-		over := t.End != nil && (t.Received && (view.Idle || t.End.Final) || superseded || silent)
+		over := t.End != nil && (t.Received && (view.Idle && !t.unwritten() || t.End.Final) || superseded || silent)
 		withdrawn := t.Paste != nil && t.Paste.Cleared && view.Idle && view.Box != kinds.OurText
 		switch {
 		case t.Local():
@@ -104,6 +104,7 @@ func (l *Ledger) Release(reason string, now time.Time) {
 
 // Forgotten says that the agent is in a new session, which holds no parked turn.
 func (l *Ledger) Forgotten(now time.Time) {
+	l.Parked, l.Overtaken = append(l.Parked, l.Overtaken...), nil
 	l.Release("its session was replaced", now)
 	for i := range l.Parked {
 		if p := &l.Parked[i]; p.Continuation {

@@ -96,8 +96,10 @@ type End struct {
 	Failure kinds.Failure   `json:"failure,omitzero"`
 	// Background is set when the agent will go on by itself, in a turn of its own.
 	Background bool `json:"background,omitempty"`
-	// Final is set once the transcript has closed the turn.
-	Final bool `json:"final,omitempty"`
+	// Written is set once the transcript holds the answer, and Final once it has
+	// closed the turn.
+	Written bool `json:"written,omitempty"`
+	Final   bool `json:"final,omitempty"`
 }
 
 // Parked is a broken turn that waits for its next attempt.
@@ -114,6 +116,12 @@ func (t *Turn) Pending() bool { return t.Paste != nil && !t.Submitted }
 
 func (t *Turn) answered() bool {
 	return t.End != nil && t.End.Kind != kinds.Failed && t.End.Kind != kinds.Interrupted
+}
+
+// unwritten reports whether only a hook has told of the answer. The agent writes it
+// down a moment later, and a kill before that would take it from its memory.
+func (t *Turn) unwritten() bool {
+	return t.End.Kind == kinds.Stopped && !t.End.Written && t.Origin != FromUnrecorded
 }
 
 // Running returns the calls that have begun and not returned, oldest first.
