@@ -2,13 +2,15 @@ package liveness
 
 import "time"
 
+// clockSlack is the largest stall or step of the clock that goes unnoticed.
+const clockSlack = 2 * time.Second
+
 // Lost returns how much of the wall-clock time between two beats of the watcher
 // no agent may be charged for: a stall of the watcher, a sleep of the host or a
 // step of the clock. It is negative after a step back. wall and monotonic are
 // the time that each clock says has passed, and beat is the most that should.
 func Lost(wall, monotonic, beat time.Duration) time.Duration {
-	const slack = 2 * time.Second
-	if lost := wall - min(monotonic, beat); lost.Abs() > slack {
+	if lost := wall - min(monotonic, beat); lost.Abs() > clockSlack {
 		return lost
 	}
 	return 0
@@ -35,7 +37,7 @@ func (a *Agent) Forgive(lost time.Duration, now time.Time) {
 	}
 	a.Turns.Shift(lost)
 	if lost > 0 {
-		if !f.Anchor.IsZero() && f.Anchor.Before(now.Add(-lost)) {
+		if !f.Anchor.IsZero() && f.Anchor.Before(now.Add(clockSlack-lost)) {
 			a.excuse(lost)
 		}
 		return

@@ -89,3 +89,10 @@ func TestStepBackProlongsNoWait(t *testing.T) {
 	same(t, "back", h.Forgive(-time.Hour).Auth.Since, at(-3600))
 	same(t, "forward", h.Forgive(time.Hour), h)
 }
+
+func TestAStepBackTooSmallToNoticeLeavesTheNextStepExcused(t *testing.T) {
+	s := ignored(t, idle)
+	s.now = s.now.Add(-second)
+	s.lose(10 * time.Minute)
+	s.is(Healthy, WithinGrace)
+}

@@ -211,17 +211,17 @@ func (a *Agent) patience() time.Duration {
 // ladder misses that if the paste never showed, or if a late line of the turn
 // before looks like an answer to it.
 func (a *Agent) stuck(f Facts, excused bool, now time.Time) bool {
-	// No key is tried on a pane that cannot be read, so a long spell of that starts the count over.
-	margin := a.Config.Watcher.Grace / 2
-	if f.Pane.Reading != ReadOK && !excused && !lasted(a.watch.blindSince, margin, now) {
+	if f.Pane.Reading != ReadOK && !excused {
 		return false
 	}
 	t, pane := a.Turns.Pasted(), a.Pane(f, now)
 	excused = excused || pane == PaneBusy || pane == PaneBlocked || f.Pane.Box == kinds.Draft || a.personActive(f, now)
 	lying := t != nil && (f.Pane.Box == kinds.OurText || t.Pending() && f.Pane.Unread > 0)
 	since(&a.Run.StuckSince, lying && !excused, now)
-	return lasted(a.Run.StuckSince, a.patience()+margin, now)
+	return lasted(a.Run.StuckSince, a.patience()+a.stuckMargin(), now)
 }
+
+func (a *Agent) stuckMargin() time.Duration { return a.Config.Watcher.Grace / 2 }
 
 // pasteAge is the age of a paste as the ladder counts it.
 func (a *Agent) pasteAge(t *turns.Turn, now time.Time) time.Duration {
@@ -234,7 +234,7 @@ func (a *Agent) pasteAge(t *turns.Turn, now time.Time) time.Duration {
 func (a *Agent) repaste(t *turns.Turn, f Facts) Action {
 	a.watch.pasteInDoubt = false
 	t.Paste.Count++
-	t.Paste.Enters = enters(f.Pane)
+	t.Paste.Enters, t.Paste.Cleared = enters(f.Pane), false
 	return Repaste
 }
 

@@ -404,3 +404,27 @@ func TestTrialPasteIsNotStuckBehindADialogOrADraft(t *testing.T) {
 		s.expect(time.Hour)
 	}
 }
+
+func TestAPasteThatWasClearedAndMadeAgainIsNotTakenForWithdrawn(t *testing.T) {
+	s := ignored(t, idle)
+	pasted := s.Turns.Pasted()
+	pasted.Paste.Cleared = true
+	s.repaste(pasted, s.f)
+	s.take()
+	s.hook(kinds.Stopped)
+	s.show(idle)
+	s.pass()
+	s.line(kinds.Answered)
+	s.pass()
+	s.told(api.TurnAnswered)
+}
+
+func TestTimeInWhichThePaneCannotBeReadMakesNoPasteStuck(t *testing.T) {
+	s := ignored(t, ours)
+	s.Files.Anchor, s.f.Pane.Unread = time.Time{}, 1
+	s.expect(2 * second)
+	s.f.Pane = Pane{}
+	s.expect(10 * time.Minute)
+	s.f.Pane = Pane{Reading: ReadOK, Screen: ours}
+	s.expect(tick)
+}

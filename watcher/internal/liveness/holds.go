@@ -53,7 +53,8 @@ type Member struct {
 	Failure   Marker
 	LoggedOut bool
 	ServedAt  time.Time
-	// Open is set when a turn is open, and Owed when one is open or waits.
+	// Open is set when the agent is on a turn, and Owed when one is open or waits. A
+	// paste that it has not taken only waits: nothing but a trial would move that on.
 	Open, Owed bool
 	// Emits is set when an emit has failed, so that the next is likely to.
 	Emits bool
@@ -68,7 +69,7 @@ type Member struct {
 func (a *Agent) Member(f Facts) Member {
 	m := Member{
 		Name: a.Name, Failure: a.failure(), ServedAt: a.Trouble.ServedAt, Endpoint: f.Endpoint,
-		Open: len(a.Turns.Open) > 0, Owed: a.HasWork(f), Emits: a.Trouble.Emitted, Attended: a.Starts.Failures >= crashLoop,
+		Open: a.Turns.Current() != nil, Owed: a.HasWork(f), Emits: a.Trouble.Emitted, Attended: a.Starts.Failures >= crashLoop,
 	}
 	for _, gate := range a.Gates {
 		m.LoggedOut = m.LoggedOut || gate.Reason == AuthExpired

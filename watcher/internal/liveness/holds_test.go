@@ -146,3 +146,11 @@ func TestAgentThatNeverUsesItsTrialKeepsNoOtherFromOne(t *testing.T) {
 	s.Starts.Failures = crashLoop
 	same(t, "one that cannot start is passed over", s.Member(s.f).Attended, true)
 }
+
+func TestAPasteThatWasNeverTakenKeepsNoAgentFromItsTrial(t *testing.T) {
+	s := ignored(t, idle)
+	s.f.Pane.LoggedOut = true
+	s.pass()
+	members := []Member{s.Member(s.f)}
+	same(t, "trier", Holds{}.Step(members, defaults, epoch).Step(members, defaults, at(600)).Auth.Trier, s.Name)
+}

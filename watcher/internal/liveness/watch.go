@@ -60,6 +60,10 @@ func (a *Agent) note(f Facts, now time.Time) {
 		since(&w.unreadSince, f.Pane.Unread > 0, now)
 	default:
 	}
+	if lasted(w.blindSince, a.stuckMargin(), now) {
+		// No key is tried on a pane that cannot be read, so a long spell of that starts the count over.
+		a.Run.StuckSince = time.Time{}
+	}
 	since(&w.blindSince, f.Pane.Reading != ReadOK, now)
 	since(&w.heardSince, f.Pane.Reading == ReadOK && f.Pane.Unread == 0 && w.probedAt.After(a.Run.TypedAt), now)
 	since(&w.aloneSince, f.Order == nil, now)
